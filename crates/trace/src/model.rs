@@ -44,6 +44,7 @@ macro_rules! trace {
             pub bounds: Bounds,
             /// Arguments of slices, tracks and other rows.
             pub args: Args,
+            pub(crate) warnings: Vec<String>,
             $(#[doc = concat!("See [`", stringify!($table), "`].")] pub $field: $table,)*
         }
 
@@ -86,6 +87,6 @@ impl Trace {
     /// What the user should know before trusting an answer: data that was cut off, lost or skipped.
     /// Each is one sentence.
     pub fn warnings(&self) -> Vec<String> {
-        Vec::new()
+        self.warnings.clone()
     }
 }

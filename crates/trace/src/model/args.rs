@@ -1,5 +1,6 @@
 //! Key-value arguments.
 
+use std::ops::Range;
 use std::sync::OnceLock;
 
 use droidperf_table::{RowId, Str, StringPool, Value, id, table};
@@ -102,6 +103,7 @@ pub type Arg = (Str, ArgValue);
 pub struct Args {
     /// Where each set ends in the vectors below.
     ends: Vec<u32>,
+    /// NULL where a set has moved away.
     keys: Vec<Str>,
     kinds: Vec<u8>,
     bits: Vec<u64>,
@@ -113,10 +115,8 @@ pub struct Args {
 impl Args {
     /// The arguments of a set; none if there is no such set.
     pub fn iter(&self, set: ArgSetId) -> impl DoubleEndedIterator<Item = Arg> {
-        let end = self.ends.get(set.index()).map_or(0, |&end| end as usize);
-        let start =
-            set.index().checked_sub(1).and_then(|before| self.ends.get(before)).map_or(0, |&at| at as usize);
-        (start..end).map(|at| (self.keys[at], ArgValue::unpack(self.kinds[at], self.bits[at])))
+        let kept = self.range(set).filter(|&at| !self.keys[at].is_null());
+        kept.map(|at| (self.keys[at], ArgValue::unpack(self.kinds[at], self.bits[at])))
     }
 
     /// The value of one argument.
@@ -125,15 +125,50 @@ impl Args {
     }
 
     /// Stores a new set. Its keys must be distinct.
-    pub fn add(&mut self, args: &[Arg]) -> ArgSetId {
-        for &(key, value) in args {
-            let (kind, bits) = value.pack();
-            self.keys.push(key);
-            self.kinds.push(kind);
-            self.bits.push(bits);
-        }
+    #[inline]
+    pub fn add(&mut self, args: impl IntoIterator<Item = Arg>) -> ArgSetId {
+        args.into_iter().for_each(|arg| self.push(arg));
         self.ends.push(self.keys.len() as u32);
         ArgSetId::new(self.ends.len() - 1)
+    }
+
+    /// Adds to a set that only one row refers to, replacing the values of keys that it has. Returns the
+    /// set's id, which changes if it had to move to make room.
+    #[inline]
+    pub(crate) fn extend(&mut self, set: Option<ArgSetId>, args: impl Iterator<Item = Arg>) -> ArgSetId {
+        let Some(mut set) = set else { return self.add(args) };
+        let known = self.range(set).len();
+        for (key, value) in args {
+            let range = self.range(set);
+            if let Some(at) = self.keys[range.start..][..known].iter().position(|&known| known == key) {
+                (self.kinds[range.start + at], self.bits[range.start + at]) = value.pack();
+                continue;
+            }
+            if set.index() + 1 < self.ends.len() {
+                self.keys.extend_from_within(range.clone());
+                self.kinds.extend_from_within(range.clone());
+                self.bits.extend_from_within(range.clone());
+                self.keys[range].fill(Str::NULL);
+                set = self.add([]);
+            }
+            self.push((key, value));
+            self.ends[set.index()] += 1;
+        }
+        set
+    }
+
+    #[inline]
+    fn push(&mut self, (key, value): Arg) {
+        let (kind, bits) = value.pack();
+        self.keys.push(key);
+        self.kinds.push(kind);
+        self.bits.push(bits);
+    }
+
+    #[inline]
+    fn range(&self, set: ArgSetId) -> Range<usize> {
+        let Some(&end) = self.ends.get(set.index()) else { return 0..0 };
+        set.index().checked_sub(1).map_or(0, |before| self.ends[before] as usize)..end as usize
     }
 
     pub(super) fn table(&self, strings: &StringPool) -> &ArgTable {

@@ -64,6 +64,6 @@ table! {
         /// The value.
         value: f64,
         /// Its arguments.
-        arg_set_id: Opt<ArgSetId> as Rare,
+        arg_set_id: Opt<ArgSetId>,
     }
 }

@@ -1,0 +1,159 @@
+//! The `stats` table, and the warnings that come from it.
+
+use std::collections::BTreeMap;
+
+use droidperf_table::StringPool;
+
+use crate::{StatRow, StatTable};
+
+/// How much a statistic above zero matters. Any but `Info` is also a warning.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Severity {
+    Info,
+    DataLoss,
+    Error,
+}
+
+macro_rules! stats {
+    ($($name:ident, $severity:ident, $description:literal;)*) => {
+        /// What the loader counts. Each has a row in `stats`, under this name, even when it is zero.
+        #[allow(non_camel_case_types)]
+        #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+        pub enum Stat {
+            $(#[doc = $description] $name,)*
+        }
+
+        const ALL: &[(Stat, &str, Severity, &str)] =
+            &[$((Stat::$name, stringify!($name), Severity::$severity, $description),)*];
+    };
+}
+
+// A description is a warning's text, so it says what the user is missing.
+stats! {
+    trace_cut_off, DataLoss, "The file is cut off, so the end of the recording is missing";
+    packet_malformed, Error, "Packets or events were damaged and could not be read";
+    packet_from_other_machine, DataLoss, "Only the first machine of the trace is loaded; packets from others were skipped";
+    packet_type_unsupported, Info, "Packets of kinds that are not imported";
+    packet_skipped_seq_needs_incremental_state_invalid, DataLoss, "Packets were skipped because the earlier packets that they build on were lost";
+    interned_data_skipped_incremental_state_invalid, Info, "Interned data that came after a loss on its sequence";
+    invalid_clock_snapshots, Error, "Clock snapshots contradicted earlier ones and were ignored";
+    clock_sync_failure, Error, "Events were skipped because their clock cannot be related to the trace's";
+    trace_sorter_negative_timestamp_dropped, Error, "Packets were skipped because their time is negative";
+    ftrace_recorder_parse_errors, Error, "The recorder could not read some pages of the kernel's buffer, so events are missing";
+    ftrace_bundle_tokenizer_errors, Error, "Kernel events lacked a CPU or a timestamp and were skipped";
+    ftrace_missing_event_id, Error, "Kernel events had no content";
+    ftrace_packet_before_tracing_start, Info, "Kernel events left in the buffer from before the recording started";
+    ftrace_events_before_all_cpus_valid, DataLoss, "A ring buffer dropped some CPUs' early events, so kernel events are used only from when every CPU has data";
+    ftrace_setup_errors, Info, "Kernel events or atrace categories that the device could not enable";
+    compact_sched_has_parse_errors, Error, "Blocks of scheduler events were damaged";
+    compact_sched_switch_skipped, Info, "Each CPU's first compact switch, whose outgoing thread is unknown";
+    compact_sched_waking_skipped, Info, "Compact wake-ups before their CPU's first switch, whose waker is unknown";
+    mismatched_sched_switch_tids, Error, "Context switches are missing, so some thread states have no end";
+    task_state_invalid, Error, "Context switches had a thread state that this kernel version does not define";
+    systrace_parse_failure, Error, "Text written to the trace marker was not a valid atrace marker";
+    slice_end_missing, DataLoss, "Threads lack an end marker, so the durations and nesting of their outer slices are suspect";
+    slice_max_depth_exceeded, Error, "Slices nested more than 512 deep were dropped";
+    slice_drop_overlapping_complete_event, Error, "Slices that overlapped the end of their parent were dropped";
+    misplaced_end_event, DataLoss, "Slices were cut short because their parent ended first";
+    rss_stat_negative_size, Info, "Memory updates with a negative size";
+    rss_stat_unknown_thread_for_mm_id, Info, "Memory updates for an address space whose owner is unknown";
+    mm_unknown_type, Error, "Memory events of an unknown type were skipped";
+    process_tracker_parent_pid_changed, Info, "Processes that were seen with a second parent";
+    packages_list_has_read_errors, Error, "The device could not read its package list";
+    packages_list_has_parse_errors, Error, "The device could not parse its package list";
+    frame_timeline_event_parser_errors, Info, "Frame timeline events that were incomplete or had an impossible time";
+    frame_timeline_unpaired_end_event, Info, "Frames that ended without having begun in the trace";
+}
+
+/// A statistic that the recorder wrote into the trace.
+struct Reported {
+    severity: Severity,
+    description: &'static str,
+    /// By CPU or buffer, if it has a value for each.
+    values: BTreeMap<Option<i64>, i64>,
+}
+
+/// Counts of what was lost, skipped or odd.
+pub struct Stats {
+    counts: [i64; ALL.len()],
+    details: BTreeMap<Stat, String>,
+    reported: BTreeMap<String, Reported>,
+}
+
+impl Default for Stats {
+    fn default() -> Self {
+        Self { counts: [0; ALL.len()], details: BTreeMap::new(), reported: BTreeMap::new() }
+    }
+}
+
+impl Stats {
+    #[inline]
+    pub fn count(&mut self, stat: Stat) {
+        self.add(stat, 1);
+    }
+
+    #[inline]
+    pub fn add(&mut self, stat: Stat, count: i64) {
+        self.counts[stat as usize] += count;
+    }
+
+    pub fn set(&mut self, stat: Stat, value: i64) {
+        self.counts[stat as usize] = value;
+    }
+
+    /// Gives a statistic's warning a particular, such as the first case.
+    pub fn explain(&mut self, stat: Stat, detail: String) {
+        self.details.insert(stat, detail);
+    }
+
+    /// Sets a statistic that the recorder wrote, for one CPU or buffer if `index` is given.
+    pub fn report(
+        &mut self,
+        name: &str,
+        index: Option<i64>,
+        value: i64,
+        severity: Severity,
+        description: &'static str,
+    ) {
+        let new = || Reported { severity, description, values: BTreeMap::new() };
+        self.reported.entry(name.to_owned()).or_insert_with(new).values.insert(index, value);
+    }
+
+    /// What was last [reported](Stats::report).
+    pub fn reported(&self, name: &str, index: Option<i64>) -> Option<i64> {
+        self.reported.get(name)?.values.get(&index).copied()
+    }
+
+    /// The table, and a warning for each loss or error.
+    pub(super) fn finish(mut self, strings: &mut StringPool) -> (StatTable, Vec<String>) {
+        let counted = ALL.iter().map(|&(stat, name, severity, description)| {
+            let values = [(None, self.counts[stat as usize])].into();
+            (
+                name.to_owned(),
+                "analysis",
+                self.details.remove(&stat),
+                Reported { severity, description, values },
+            )
+        });
+        let reported = self.reported.into_iter().map(|(name, stat)| (name, "trace", None, stat));
+        let (mut table, mut warnings) = (StatTable::default(), Vec::new());
+        for (key, (name, source, detail, stat)) in (0..).zip(counted.chain(reported)) {
+            let severity = match stat.severity {
+                Severity::Info => "info",
+                Severity::DataLoss => "data_loss",
+                Severity::Error => "error",
+            };
+            let total = stat.values.values().fold(0, |total: i64, &value| total.saturating_add(value));
+            if stat.severity != Severity::Info && total > 0 {
+                let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
+                warnings.push(format!("{}{detail} ({name} = {total})", stat.description));
+            }
+            let [name, severity, source, description] =
+                [&name, severity, source, stat.description].map(|text| strings.intern(text));
+            for (index, value) in stat.values {
+                table.push(StatRow { name, key, idx: index.into(), severity, source, value, description });
+            }
+        }
+        (table, warnings)
+    }
+}

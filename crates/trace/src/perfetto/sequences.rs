@@ -1,0 +1,90 @@
+//! What the packets of one writer share: defaults and interned data.
+//!
+//! A writer clears this state now and then, so that a ring buffer's later packets stay readable when its
+//! earlier ones are gone. The state between two clearings is a generation.
+
+use foldhash::HashMap;
+
+use super::decode::Header;
+use super::event::{Kept, Span};
+use crate::build::{Stat, Stats};
+use crate::wire::{self, Decode, Decoded, messages};
+
+/// One writer's state between two clearings.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub struct Generation(u32);
+
+/// One writer's present state.
+#[derive(Clone, Copy, Default)]
+pub struct Sequence {
+    pub generation: Generation,
+    /// Whether every packet since the last clearing has been seen.
+    pub is_whole: bool,
+    pub default_clock: u32,
+}
+
+/// The state of every writer, and of every generation that they have had.
+#[derive(Default)]
+pub struct Sequences {
+    present: HashMap<u32, Sequence>,
+    generations: u32,
+    /// By generation, field of `InternedData` and id.
+    interned: HashMap<(Generation, u32, u64), Span>,
+    /// For each block, where in its kept bytes the generation changes.
+    changes: Vec<Vec<(u32, Generation)>>,
+}
+
+messages! {
+    struct Defaults { 58 clock: u32 }
+    struct Interned { 1 id: u64 }
+    struct InternedString<'a> { 2 text: &'a [u8] }
+}
+
+impl Sequences {
+    /// Applies a packet's header, and returns the state that its content is read with.
+    pub fn advance(&mut self, header: &Header, kept: &Kept, stats: &mut Stats) -> Decoded<Sequence> {
+        let sequence = self.present.entry(header.sequence).or_default();
+        if header.clears_state {
+            self.generations += 1;
+            *sequence =
+                Sequence { generation: Generation(self.generations), is_whole: true, default_clock: 0 };
+        } else if header.follows_loss {
+            sequence.is_whole = false;
+        }
+        if let Some(defaults) = header.defaults {
+            sequence.default_clock = Defaults::decode(kept.get(defaults))?.clock;
+        }
+        match header.interned {
+            Some(data) if sequence.is_whole => wire::each_field(kept.get(data), |field, entry| {
+                let id = Interned::decode(entry.bytes())?.id;
+                self.interned.insert((sequence.generation, field, id), kept.narrow(data, entry.bytes()));
+                Ok(())
+            })?,
+            Some(_) => stats.count(Stat::interned_data_skipped_incremental_state_invalid),
+            None => {}
+        }
+        Ok(*sequence)
+    }
+
+    /// Notes that the bytes kept from `start` on in the newest block belong to a generation.
+    pub fn mark(&mut self, block: usize, start: u32, generation: Generation) {
+        self.changes.resize_with(block + 1, Vec::new);
+        let changes = &mut self.changes[block];
+        if changes.last().map(|&(_, last)| last).unwrap_or_default() != generation {
+            changes.push((start, generation));
+        }
+    }
+
+    /// An interned message, as the packet or event with the bytes `user` means it.
+    pub fn message<'k>(&self, kept: &'k Kept, user: Span, field: u32, id: u64) -> Option<&'k [u8]> {
+        let changes = self.changes.get(user.block as usize)?;
+        let (_, generation) =
+            changes[changes.partition_point(|&(start, _)| start <= user.start).checked_sub(1)?];
+        self.interned.get(&(generation, field, id)).map(|&span| kept.get(span))
+    }
+
+    /// As [`Sequences::message`], for one that is only a string.
+    pub fn text<'k>(&self, kept: &'k Kept, user: Span, field: u32, id: u64) -> Option<&'k [u8]> {
+        Some(InternedString::decode(self.message(kept, user, field, id)?).ok()?.text)
+    }
+}

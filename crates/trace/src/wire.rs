@@ -1,0 +1,226 @@
+//! The protobuf wire format, read in place.
+//!
+//! Decoding is half of a load. Generated decoders allocate for every string and nested message, and build
+//! the fields that we skip.
+
+/// Bytes that are not a protobuf message.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Malformed;
+
+/// A result whose only failure is [`Malformed`].
+pub type Decoded<T = ()> = Result<T, Malformed>;
+
+/// Takes a varint off the front of `bytes`.
+#[inline(always)]
+pub fn varint(bytes: &mut &[u8]) -> Decoded<u64> {
+    if let [first @ 0..0x80, rest @ ..] = *bytes {
+        *bytes = rest;
+        return Ok(u64::from(*first));
+    }
+    // Timestamps take six to eight bytes: gather their seven-bit groups without a loop.
+    if let Some(word) = bytes.first_chunk().map(|word| u64::from_le_bytes(*word)) {
+        let stops = !word & 0x8080_8080_8080_8080;
+        if stops != 0 {
+            *bytes = &bytes[stops.trailing_zeros() as usize / 8 + 1..];
+            let x = word & (stops ^ (stops - 1));
+            let x = x & 0x007f_007f_007f_007f | (x & 0x7f00_7f00_7f00_7f00) >> 1;
+            let x = x & 0x0000_3fff_0000_3fff | (x & 0x3fff_0000_3fff_0000) >> 2;
+            return Ok(x & 0x0fff_ffff | (x & 0x0fff_ffff_0000_0000) >> 4);
+        }
+    }
+    let mut value = 0;
+    for (at, &byte) in bytes.iter().take(10).enumerate() {
+        value |= u64::from(byte & 0x7f) << (7 * at);
+        if byte < 0x80 {
+            *bytes = &bytes[at + 1..];
+            return Ok(value);
+        }
+    }
+    Err(Malformed)
+}
+
+/// The value of a field. Reading it as the wrong type gives zero or nothing.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Field<'a> {
+    /// A varint, or the bits of a fixed-width number.
+    Int(u64),
+    /// A string, a message or a packed list.
+    Bytes(&'a [u8]),
+}
+
+impl<'a> Field<'a> {
+    #[inline(always)]
+    pub fn int(self) -> u64 {
+        if let Self::Int(value) = self { value } else { 0 }
+    }
+
+    #[inline(always)]
+    pub fn bytes(self) -> &'a [u8] {
+        if let Self::Bytes(bytes) = self { bytes } else { &[] }
+    }
+}
+
+/// Takes a field, with its number, off the front of `bytes`.
+#[inline(always)]
+pub fn field<'a>(bytes: &mut &'a [u8]) -> Decoded<(u32, Field<'a>)> {
+    let tag = varint(bytes)?;
+    let take = |bytes: &mut &'a [u8], length: u64| {
+        usize::try_from(length).ok().and_then(|length| bytes.split_off(..length)).ok_or(Malformed)
+    };
+    let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
+    let value = match tag & 7 {
+        0 => Field::Int(varint(bytes)?),
+        2 => Field::Bytes(varint(bytes).and_then(|length| take(bytes, length))?),
+        1 => Field::Int(little_endian(take(bytes, 8)?)),
+        5 => Field::Int(little_endian(take(bytes, 4)?)),
+        _ => return Err(Malformed),
+    };
+    if tag < 8 || tag > u64::from(u32::MAX) { Err(Malformed) } else { Ok(((tag >> 3) as u32, value)) }
+}
+
+/// Calls `visit` with each field of a message.
+#[inline(always)]
+pub fn each_field<'a>(mut message: &'a [u8], mut visit: impl FnMut(u32, Field<'a>) -> Decoded) -> Decoded {
+    while !message.is_empty() {
+        let (number, value) = field(&mut message)?;
+        visit(number, value)?;
+    }
+    Ok(())
+}
+
+/// Calls `visit` with each message in the repeated field `number`.
+#[inline]
+pub fn each<'a, M: Decode<'a>>(
+    message: &'a [u8],
+    number: u32,
+    mut visit: impl FnMut(M) -> Decoded,
+) -> Decoded {
+    each_field(
+        message,
+        |found, value| if found == number { visit(M::decode(value.bytes())?) } else { Ok(()) },
+    )
+}
+
+/// A type that a field can be read into. A missing field leaves the default.
+pub trait Decode<'a>: Default {
+    /// Whether a repeated field of this type may be packed as varints.
+    const PACKS: bool = false;
+
+    /// Takes in one occurrence of the field.
+    fn merge(&mut self, field: Field<'a>) -> Decoded;
+
+    /// Reads a whole message.
+    #[inline(always)]
+    fn decode(bytes: &'a [u8]) -> Decoded<Self> {
+        let mut message = Self::default();
+        message.merge(Field::Bytes(bytes))?;
+        Ok(message)
+    }
+}
+
+macro_rules! scalars {
+    ($($type:ty, $packs:literal, $field:ident => $value:expr;)*) => {$(
+        impl<'a> Decode<'a> for $type {
+            const PACKS: bool = $packs;
+
+            #[inline(always)]
+            fn merge(&mut self, $field: Field<'a>) -> Decoded {
+                *self = $value;
+                Ok(())
+            }
+        }
+    )*};
+}
+
+scalars! {
+    u64, true, field => field.int();
+    i64, true, field => field.int() as i64;
+    u32, true, field => field.int() as u32;
+    i32, true, field => field.int() as i32;
+    bool, true, field => field.int() != 0;
+    f32, false, field => f32::from_bits(field.int() as u32);
+    f64, false, field => f64::from_bits(field.int());
+    &'a [u8], false, field => field.bytes();
+}
+
+impl<'a, T: Decode<'a>> Decode<'a> for Option<T> {
+    #[inline(always)]
+    fn merge(&mut self, field: Field<'a>) -> Decoded {
+        self.get_or_insert_default().merge(field)
+    }
+}
+
+impl<'a, T: Decode<'a>> Decode<'a> for Vec<T> {
+    fn merge(&mut self, field: Field<'a>) -> Decoded {
+        let mut push = |field| {
+            let mut item = T::default();
+            item.merge(field).map(|()| self.push(item))
+        };
+        match field {
+            Field::Bytes(mut packed) if T::PACKS => {
+                while !packed.is_empty() {
+                    push(Field::Int(varint(&mut packed)?))?;
+                }
+                Ok(())
+            }
+            _ => push(field),
+        }
+    }
+}
+
+/// Declares messages as structs, with only the fields that we read, each after its number.
+macro_rules! messages {
+    ($(
+        $(#[$meta:meta])*
+        $vis:vis struct $name:ident $(<$life:lifetime>)? { $($number:literal $field:ident: $type:ty),* $(,)? }
+    )*) => {$(
+        $(#[$meta])*
+        #[derive(Default)]
+        $vis struct $name $(<$life>)? { $($vis $field: $type,)* }
+
+        impl<'a> $crate::wire::Decode<'a> for $name $(<$life>)? {
+            #[inline(always)]
+            fn merge(&mut self, field: $crate::wire::Field<'a>) -> $crate::wire::Decoded {
+                $crate::wire::each_field(field.bytes(), #[inline(always)] |number, value| match number {
+                    $($number => $crate::wire::Decode::merge(&mut self.$field, value),)*
+                    _ => Ok(()),
+                })
+            }
+        }
+    )*};
+}
+pub(crate) use messages;
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn varints_of_every_length_decode_with_and_without_bytes_after_them() {
+        for bits in 0..64 {
+            for value in [1u64 << bits, (1 << bits) - 1, u64::MAX >> bits, 0x5555_5555_5555_5555 >> bits] {
+                let mut encoded: Vec<u8> = (0..10).map(|at| (value >> (7 * at)) as u8 | 0x80).collect();
+                encoded.truncate((64 - value.leading_zeros() as usize).div_ceil(7).max(1));
+                *encoded.last_mut().unwrap() &= 0x7f;
+                for after in [&[][..], &[0xff; 9]] {
+                    let all = [&encoded, after].concat();
+                    let mut rest = &all[..];
+                    assert_eq!((varint(&mut rest), rest), (Ok(value), after));
+                }
+            }
+        }
+    }
+
+    #[test]
+    fn broken_fields_are_malformed() {
+        for mut bytes in [&[0x08, 0x80][..], &[0x0a, 2, 0], &[0x0b], &[0, 0], &[0x0d, 1], &[0xff; 12]] {
+            assert_eq!(field(&mut bytes), Err(Malformed));
+        }
+    }
+
+    #[test]
+    fn repeated_numbers_may_be_packed_or_not() {
+        messages! { struct Lists { 1 numbers: Vec<i32> } }
+        assert_eq!(Lists::decode(&[0x08, 1, 0x0a, 2, 2, 3]).unwrap().numbers, [1, 2, 3]);
+    }
+}
