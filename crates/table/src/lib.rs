@@ -6,12 +6,14 @@
 mod cell;
 mod column;
 mod declare;
+mod huge_pages;
 mod schema;
 mod strings;
 mod time;
 
 pub use cell::{Cell, Cells, Opt, Raw, Scalar, Value};
 pub use column::{Column, Rare, RowId};
+pub use huge_pages::HugePages;
 pub use schema::{ColumnSchema, Schema, Table};
 pub use strings::{Str, StringPool};
 pub use time::{Duration, Timestamp};
