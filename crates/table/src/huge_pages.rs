@@ -34,7 +34,8 @@ mod linux {
 
     /// New zeroed memory that starts on a huge page's boundary, or null.
     fn map(length: usize) -> *mut u8 {
-        let (protection, flags) = (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
+        let (protection, flags) =
+            (libc::PROT_READ | libc::PROT_WRITE, libc::MAP_PRIVATE | libc::MAP_ANONYMOUS);
         // SAFETY: The mapping is new, and only its unaligned ends, which nothing has seen, are unmapped.
         unsafe {
             let start = libc::mmap(ptr::null_mut(), length + HUGE_PAGE, protection, flags, -1, 0);
