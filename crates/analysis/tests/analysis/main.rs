@@ -1,6 +1,8 @@
 //! Tests of the analyses, through their public interface.
 
+mod corpus;
 mod intervals;
+mod startup;
 
 use proptest::test_runner::{Config, RngSeed};
 
