@@ -86,7 +86,7 @@ macro_rules! table {
 
         impl $table {
             /// Adds a row at the end.
-            #[inline]
+            #[inline(always)]
             pub fn push(&mut self, row: $row) -> $id {
                 let id = $id(self.rows as u32);
                 $(self.$column.append(id, row.$column);)+

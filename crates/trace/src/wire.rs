@@ -89,7 +89,7 @@ pub fn each_field<'a>(mut message: &'a [u8], mut visit: impl FnMut(u32, Field<'a
 }
 
 /// Calls `visit` with each message in the repeated field `number`.
-#[inline]
+#[inline(always)]
 pub fn each<'a, M: Decode<'a>>(
     message: &'a [u8],
     number: u32,
@@ -165,6 +165,37 @@ impl<'a, T: Decode<'a>> Decode<'a> for Vec<T> {
             }
             _ => push(field),
         }
+    }
+}
+
+/// A packed list of varints, read as it is used. It ends at any damage.
+#[derive(Clone, Copy, Default)]
+pub struct Packed<'a>(&'a [u8]);
+
+impl Packed<'_> {
+    /// Whether every byte has been read.
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl Iterator for Packed<'_> {
+    type Item = u64;
+
+    #[inline(always)]
+    fn next(&mut self) -> Option<u64> {
+        varint(&mut self.0).ok()
+    }
+
+    fn count(self) -> usize {
+        self.0.iter().filter(|&&byte| byte < 0x80).count()
+    }
+}
+
+impl<'a> Decode<'a> for Packed<'a> {
+    #[inline(always)]
+    fn merge(&mut self, field: Field<'a>) -> Decoded {
+        self.0.merge(field)
     }
 }
 

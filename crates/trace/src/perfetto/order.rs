@@ -84,7 +84,8 @@ impl Windows {
         while let Some(&Reverse((_, index))) = self.heads.peek().filter(|Reverse((head, _))| *head <= last) {
             self.heads.pop();
             let mut part = self.runs[index].take()?;
-            let end = part.range.start + part.events().partition_point(|event| event.ts <= last);
+            // Reading in order also fetches the events for the work to come, where a search would only miss the cache.
+            let end = part.range.start + part.events().iter().take_while(|event| event.ts <= last).count();
             if end < part.range.end {
                 self.heads.push(Reverse((part.events[end].ts, index)));
                 self.runs[index] = Some(Run { range: end..part.range.end, ..part.clone() });
@@ -115,7 +116,7 @@ impl Batch {
         // The time within the window, then the place in `sources`.
         let key = |(event, at): (&&Event, u64)| ((event.ts - window.start).0 as u64) << 32 | at;
         let mut keys: Vec<u64> = sources.iter().zip(0..).map(key).collect();
-        keys.sort();
+        sort_by_high_half(&mut keys);
 
         let mut ties: Vec<Range<usize>> = Vec::new();
         for (at, _) in keys.windows(2).enumerate().filter(|(_, pair)| pair[0] >> 32 == pair[1] >> 32) {
@@ -142,6 +143,29 @@ impl Batch {
             streams[..end].rotate_left(start);
             self.events[tie.start..][..end].rotate_left(start);
         }
+    }
+}
+
+/// A stable radix sort. Merging two dozen interleaved runs by comparisons takes three times as long.
+fn sort_by_high_half(keys: &mut Vec<u64>) {
+    const BITS: u32 = 11;
+    let digit = |key: u64, pass: u32| (key >> (32 + pass * BITS)) as usize % (1 << BITS);
+    if keys.len() < 1 << BITS {
+        return keys.sort_unstable();
+    }
+    let mut places = [[0u32; 1 << BITS]; 3];
+    for &key in keys.iter() {
+        (0..).zip(&mut places).for_each(|(pass, counts)| counts[digit(key, pass)] += 1);
+    }
+    let mut sorted = vec![0; keys.len()];
+    for (pass, places) in (0..).zip(&mut places) {
+        places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+        for &key in keys.iter() {
+            let place = &mut places[digit(key, pass)];
+            sorted[*place as usize] = key;
+            *place += 1;
+        }
+        std::mem::swap(keys, &mut sorted);
     }
 }
 

@@ -1,6 +1,6 @@
 //! Decodes a bundle: some of one CPU's kernel events.
 
-use droidperf_table::Timestamp;
+use droidperf_table::{Duration, Timestamp};
 
 use super::{markers, memory};
 use crate::atrace::{Action, Marker};
@@ -8,24 +8,27 @@ use crate::build::{MAX_CPUS, Stat};
 use crate::perfetto::clocks::ClockId;
 use crate::perfetto::decode::{Decoder, Header, List, Origin};
 use crate::perfetto::event::{Event, Kind, Text, Wide};
-use crate::wire::{self, Decode, Decoded, Field, Malformed, messages};
+use crate::wire::{self, Decode, Decoded, Field, Malformed, Packed, messages};
 
 /// The private clock number for a kernel trace clock that no standard clock matches.
 const OWN_CLOCK: u32 = 64;
+
+/// The repeated fields of a bundle and of its compact part.
+const EVENTS: u32 = 2;
+const NAMES: u32 = 5;
 
 /// The bits of an event's flags that the kernel sets in a hard or soft interrupt.
 const IN_INTERRUPT: u64 = 0x08 | 0x10;
 
 messages! {
     struct Bundle<'a> {
-        1 cpu: Option<u32>, 2 events: Vec<&'a [u8]>, 3 lost_events: bool, 4 compact: Compact<'a>, 5 clock: u32,
+        1 cpu: Option<u32>, 3 lost_events: bool, 4 compact: &'a [u8], 5 clock: u32,
         6 own_time: Option<i64>, 7 boot_time: Option<i64>, 9 last_read: Option<i64>, 10 previous_end: Option<i64>,
     }
     /// Scheduler events by column. Timestamps are differences, and names index `names`.
     struct Compact<'a> {
-        5 names: Vec<&'a [u8]>,
-        1 switch_ts: Vec<i64>, 2 state: Vec<u32>, 3 next: Vec<u32>, 4 priority: Vec<i32>, 6 next_name: Vec<u32>,
-        7 waking_ts: Vec<i64>, 8 woken: Vec<u32>, 12 flags: Vec<u64>,
+        1 switch_ts: Packed<'a>, 2 state: Packed<'a>, 3 next: Packed<'a>, 4 priority: Packed<'a>, 6 next_name: Packed<'a>,
+        7 waking_ts: Packed<'a>, 8 woken: Packed<'a>, 12 flags: Packed<'a>,
     }
     struct Switch<'a> {
         1 prev_name: Option<&'a [u8]>, 2 prev: u32, 4 state: u32, 5 name: Option<&'a [u8]>, 6 next: u32, 7 priority: i32,
@@ -60,21 +63,24 @@ pub fn decode_bundle(decoder: &mut Decoder, header: &Header, bytes: &[u8]) -> Re
     let origin = Origin { machine: header.machine, clock };
     let last = |events: &[Event]| events.last().map(|event| event.ts.0);
 
+    let compact = Compact::decode(bundle.compact).map_err(|Malformed| Stat::compact_sched_has_parse_errors)?;
     let switches = decoder.append(origin, cpu, List::Switches, |decoder, events| {
-        compact_switches(decoder, cpu, &bundle.compact, events);
+        compact_switches(decoder, cpu, bundle.compact, &compact, events);
         last(events)
     });
     let wakings = decoder.append(origin, cpu, List::Wakings, |decoder, events| {
-        compact_wakings(decoder, cpu, &bundle.compact, events);
+        compact_wakings(decoder, cpu, &compact, events);
         last(events)
     });
     let others = decoder.append(origin, cpu, List::Events, |decoder, events| {
-        for bytes in &bundle.events {
+        // The bundle has been through once, so this cannot fail.
+        _ = wire::each(bytes, EVENTS, |bytes| {
             match event(decoder, cpu, bytes) {
                 Ok(event) => events.push(event),
                 Err(problem) => decoder.chunk.problems.push(problem),
             }
-        }
+            Ok(())
+        });
         last(events)
     });
     Ok(BundleFacts {
@@ -87,40 +93,39 @@ pub fn decode_bundle(decoder: &mut Decoder, header: &Header, bytes: &[u8]) -> Re
     })
 }
 
-fn running_sum(differences: &[i64]) -> impl Iterator<Item = Timestamp> {
-    let mut sum = 0i64;
-    differences.iter().map(move |&difference| {
-        sum = sum.wrapping_add(difference);
-        Timestamp(sum)
-    })
-}
-
-fn compact_switches(decoder: &mut Decoder, cpu: u16, compact: &Compact<'_>, events: &mut Vec<Event>) {
-    let Compact { switch_ts, state, next, priority, next_name, .. } = compact;
-    let names: Vec<Text> = compact.names.iter().map(|&name| decoder.text(Some(name))).collect();
-    let before = events.len();
-    events.extend(running_sum(switch_ts).zip(state).zip(next).zip(priority).zip(next_name).map_while(
-        |((((ts, &state), &tid), &priority), &name)| {
-            let name = *names.get(name as usize)?;
-            Some(Event { ts, tid, kind: Kind::CompactSwitch { cpu, state: state as u16, priority, name } })
-        },
-    ));
+fn compact_switches(decoder: &mut Decoder, cpu: u16, bytes: &[u8], compact: &Compact<'_>, events: &mut Vec<Event>) {
+    let Compact { mut switch_ts, mut state, mut next, mut priority, mut next_name, .. } = *compact;
+    let mut names: Vec<Text> = Vec::with_capacity(64);
+    let named = wire::each(bytes, NAMES, |name| {names.push(decoder.text(Some(name))); Ok(())});
+    let (before, mut ts) = (events.len(), Timestamp(0));
+    let mut read = || {
+        ts = ts + Duration(switch_ts.next()? as i64);
+        let (tid, state, priority) = (next.next()? as u32, state.next()? as u16, priority.next()? as i32);
+        let name = *names.get(next_name.next()? as usize)?;
+        Some(Event { ts, tid, kind: Kind::CompactSwitch { cpu, state, priority, name } })
+    };
+    while let Some(event) = read() {
+        events.push(event);
+    }
     let added = events.len() - before;
     decoder.chunk.expected.switches += added;
-    if [switch_ts.len(), state.len(), next.len(), priority.len(), next_name.len()] != [added; 5] {
+    if named.is_err() || added != compact.switch_ts.count() || !next_name.is_empty() {
         decoder.chunk.problems.push(Stat::compact_sched_has_parse_errors);
     }
 }
 
 fn compact_wakings(decoder: &mut Decoder, cpu: u16, compact: &Compact<'_>, events: &mut Vec<Event>) {
-    let Compact { waking_ts, woken, flags, .. } = compact;
-    events.extend(running_sum(waking_ts).zip(woken).enumerate().map(|(at, (ts, &tid))| {
-        // Recorders before Android 14 leave out the flags.
-        let in_interrupt = flags.get(at).is_some_and(|flags| flags & IN_INTERRUPT != 0);
-        Event { ts, tid, kind: Kind::CompactWaking { cpu, in_interrupt } }
-    }));
-    decoder.chunk.expected.wakings += woken.len();
-    if waking_ts.len() != woken.len() {
+    let Compact { mut waking_ts, mut woken, mut flags, .. } = *compact;
+    let (before, mut ts) = (events.len(), Timestamp(0));
+    while let (Some(difference), Some(tid)) = (waking_ts.next(), woken.next()) {
+        ts = ts + Duration(difference as i64);
+        // Older recorders leave out the flags.
+        let in_interrupt = flags.next().is_some_and(|flags| flags & IN_INTERRUPT != 0);
+        events.push(Event { ts, tid: tid as u32, kind: Kind::CompactWaking { cpu, in_interrupt } });
+    }
+    let added = events.len() - before;
+    decoder.chunk.expected.wakings += added;
+    if [compact.waking_ts.count(), compact.woken.count()] != [added; 2] {
         decoder.chunk.problems.push(Stat::compact_sched_has_parse_errors);
     }
 }
