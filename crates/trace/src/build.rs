@@ -1,10 +1,12 @@
 //! Builders of the tables, shared by every format. They expect events in time order.
 
+mod cached;
 mod counters;
 mod lanes;
 mod metadata;
 mod missing_ends;
 mod sched;
+mod sched_rows;
 mod slices;
 mod stats;
 mod strings;
@@ -19,6 +21,7 @@ use droidperf_table::{Duration, Timestamp};
 pub use self::counters::{OOM_SCORE, PROCESS_MEMORY, ThreadOwned};
 pub use self::lanes::Nesting;
 pub use self::metadata::{Fact, Scope};
+pub use self::sched_rows::Step;
 pub use self::stats::{Severity, Stat, Stats};
 pub use self::task_state::KernelVersion;
 pub use self::tasks::{Naming, Tid};
@@ -121,4 +124,17 @@ impl Builder {
             bounds => bounds.unwrap_or_default(),
         }
     }
+}
+
+/// An entry of a vector that grows on demand.
+#[inline(always)]
+fn slot<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
+    #[cold]
+    fn grow<T: Default>(items: &mut Vec<T>, index: usize) {
+        items.resize_with(index + 1, T::default);
+    }
+    if index >= items.len() {
+        grow(items, index);
+    }
+    &mut items[index]
 }

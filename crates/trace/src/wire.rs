@@ -17,7 +17,12 @@ pub fn varint(bytes: &mut &[u8]) -> Decoded<u64> {
         *bytes = rest;
         return Ok(u64::from(*first));
     }
-    // Timestamps take six to eight bytes: gather their seven-bit groups without a loop.
+    long_varint(bytes)
+}
+
+/// As [`varint`], and faster for one whose length is hard to predict: up to eight bytes take no branch.
+#[inline(always)]
+pub fn long_varint(bytes: &mut &[u8]) -> Decoded<u64> {
     if let Some(word) = bytes.first_chunk().map(|word| u64::from_le_bytes(*word)) {
         let stops = !word & 0x8080_8080_8080_8080;
         if stops != 0 {
@@ -28,12 +33,19 @@ pub fn varint(bytes: &mut &[u8]) -> Decoded<u64> {
             return Ok(x & 0x0fff_ffff | (x & 0x0fff_ffff_0000_0000) >> 4);
         }
     }
+    let (value, length) = bytewise_varint(bytes)?;
+    *bytes = &bytes[length..];
+    Ok(value)
+}
+
+/// A varint and its length.
+#[inline(never)]
+fn bytewise_varint(bytes: &[u8]) -> Decoded<(u64, usize)> {
     let mut value = 0;
     for (at, &byte) in bytes.iter().take(10).enumerate() {
         value |= u64::from(byte & 0x7f) << (7 * at);
         if byte < 0x80 {
-            *bytes = &bytes[at + 1..];
-            return Ok(value);
+            return Ok((value, at + 1));
         }
     }
     Err(Malformed)
@@ -64,18 +76,32 @@ impl<'a> Field<'a> {
 #[inline(always)]
 pub fn field<'a>(bytes: &mut &'a [u8]) -> Decoded<(u32, Field<'a>)> {
     let tag = varint(bytes)?;
-    let take = |bytes: &mut &'a [u8], length: u64| {
-        usize::try_from(length).ok().and_then(|length| bytes.split_off(..length)).ok_or(Malformed)
+    if !(8..=u64::from(u32::MAX)).contains(&tag) {
+        return Err(Malformed);
+    }
+    // Tests, not a jump table: these two are nearly all fields, and tests predict better.
+    let value = if tag & 7 == 0 {
+        Field::Int(varint(bytes)?)
+    } else if tag & 7 == 2 {
+        let length = usize::try_from(varint(bytes)?).map_err(|_| Malformed)?;
+        Field::Bytes(bytes.split_off(..length).ok_or(Malformed)?)
+    } else {
+        let (value, length) = fixed(tag, bytes)?;
+        *bytes = &bytes[length..];
+        Field::Int(value)
     };
-    let little_endian = |bytes: &[u8]| bytes.iter().rfold(0, |value, &byte| value << 8 | u64::from(byte));
-    let value = match tag & 7 {
-        0 => Field::Int(varint(bytes)?),
-        2 => Field::Bytes(varint(bytes).and_then(|length| take(bytes, length))?),
-        1 => Field::Int(little_endian(take(bytes, 8)?)),
-        5 => Field::Int(little_endian(take(bytes, 4)?)),
-        _ => return Err(Malformed),
-    };
-    if tag < 8 || tag > u64::from(u32::MAX) { Err(Malformed) } else { Ok(((tag >> 3) as u32, value)) }
+    Ok(((tag >> 3) as u32, value))
+}
+
+/// A fixed-width value and its length.
+#[cold]
+fn fixed(tag: u64, bytes: &[u8]) -> Decoded<(u64, usize)> {
+    match tag & 7 {
+        1 => bytes.first_chunk().map(|&value| (u64::from_le_bytes(value), 8)),
+        5 => bytes.first_chunk().map(|&value| (u32::from_le_bytes(value).into(), 4)),
+        _ => None,
+    }
+    .ok_or(Malformed)
 }
 
 /// Calls `visit` with each field of a message.
@@ -173,6 +199,12 @@ impl<'a, T: Decode<'a>> Decode<'a> for Vec<T> {
 pub struct Packed<'a>(&'a [u8]);
 
 impl Packed<'_> {
+    /// As `next`, by [`long_varint`].
+    #[inline(always)]
+    pub fn next_long(&mut self) -> Option<u64> {
+        long_varint(&mut self.0).ok()
+    }
+
     /// Whether every byte has been read.
     pub fn is_empty(&self) -> bool {
         self.0.is_empty()

@@ -2,7 +2,7 @@
 
 use droidperf_table::{Opt, RowId, Str, Timestamp};
 
-use super::sched::slot;
+use super::slot;
 use super::{Builder, Dimension, TrackKind};
 use crate::{ArgSetId, ArgValue, Counter, CounterId, TrackId, Utid};
 

@@ -2,7 +2,7 @@
 
 use droidperf_table::{Duration, Opt, RowId, Str, Timestamp};
 
-use super::sched::slot;
+use super::slot;
 use super::{Builder, NamedArg, Stat};
 use crate::{Flow, Slice, SliceId, SliceTable, TrackId};
 

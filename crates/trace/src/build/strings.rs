@@ -21,11 +21,11 @@ impl Default for Strings {
 
 impl Strings {
     /// The id of a literal.
-    #[inline]
+    #[inline(always)]
     pub fn name(&mut self, text: &'static str) -> Str {
         let slot = &mut self.literals[text.as_ptr().addr() / 2 % SLOTS];
         if !std::ptr::eq(slot.0, text) {
-            *slot = (text, self.pool.intern(text));
+            Self::learn(&mut self.pool, slot, text);
         }
         slot.1
     }
@@ -34,6 +34,11 @@ impl Strings {
     #[inline]
     pub fn optional(&mut self, text: Option<&[u8]>) -> Str {
         text.map_or(Str::NULL, |text| self.pool.intern_bytes(text))
+    }
+
+    #[cold]
+    fn learn(pool: &mut StringPool, slot: &mut (&'static str, Str), text: &'static str) {
+        *slot = (text, pool.intern(text));
     }
 
     pub(super) fn finish(self) -> StringPool {

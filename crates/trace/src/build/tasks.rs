@@ -3,8 +3,8 @@
 //! The kernel reuses ids, and a trace often sees a thread long before it learns the thread's process.
 
 use droidperf_table::{RowId, Str, Timestamp};
-use foldhash::HashMap;
 
+use super::cached::Cached;
 use crate::{Process, ProcessTable, Thread, ThreadTable, Trace, Upid, Utid};
 
 /// The kernel's id of a thread, or of a process.
@@ -59,8 +59,8 @@ pub struct Tasks {
     pub processes: ProcessTable,
     thread_facts: Vec<ThreadFacts>,
     process_facts: Vec<ProcessFacts>,
-    live_threads: HashMap<Tid, Live>,
-    live_processes: HashMap<Tid, Upid>,
+    live_threads: Cached<Tid, Live>,
+    live_processes: Cached<Tid, Upid>,
 }
 
 /// The idle task, on every CPU.
@@ -73,8 +73,8 @@ impl Default for Tasks {
             processes: ProcessTable::default(),
             thread_facts: Vec::new(),
             process_facts: Vec::new(),
-            live_threads: HashMap::default(),
-            live_processes: HashMap::default(),
+            live_threads: Cached::default(),
+            live_processes: Cached::default(),
         };
         tasks.process(0);
         tasks.threads.is_idle[IDLE] = true;
@@ -84,22 +84,22 @@ impl Default for Tasks {
 
 impl Tasks {
     /// The living thread with this id, if the trace has seen one.
-    #[inline]
-    pub fn find_thread(&self, tid: Tid) -> Option<Utid> {
-        self.live_threads.get(&tid).map(|live| live.utid)
+    #[inline(always)]
+    pub fn find_thread(&mut self, tid: Tid) -> Option<Utid> {
+        self.live_threads.get(tid).map(|live| live.utid)
     }
 
     /// The living thread with this id, which is added if it is new.
-    #[inline]
+    #[inline(always)]
     pub fn thread(&mut self, tid: Tid) -> Utid {
         self.find_thread(tid).unwrap_or_else(|| self.start_thread(None, tid))
     }
 
     /// As [`Tasks::thread`], for a thread known to be in process `pid`. If the id last meant a thread of
     /// another process, it has been reused.
-    #[inline]
+    #[inline(always)]
     pub fn thread_in(&mut self, tid: Tid, pid: Tid) -> Utid {
-        match self.live_threads.get(&tid) {
+        match self.live_threads.get(tid) {
             // A driver can write a marker from an interrupt, on whatever process's behalf, while the CPU is idle.
             Some(live) if live.pid == Some(pid) || live.utid == IDLE && live.pid.is_some() => live.utid,
             _ => self.place_thread(tid, pid),
@@ -107,9 +107,9 @@ impl Tasks {
     }
 
     /// The living process with this id, which is added with its main thread if it is new.
-    #[inline]
+    #[inline(always)]
     pub fn process(&mut self, pid: Tid) -> Upid {
-        self.live_processes.get(&pid).copied().unwrap_or_else(|| self.add_process(pid))
+        self.live_processes.get(pid).unwrap_or_else(|| self.add_process(pid))
     }
 
     /// Adds a thread, which takes over its id.
@@ -124,7 +124,7 @@ impl Tasks {
     /// Adds a process and its main thread, which take over their id.
     pub fn start_process(&mut self, ts: Timestamp, pid: Tid, name: Str) -> (Upid, Utid) {
         self.retire_process(pid);
-        self.live_threads.remove(&pid);
+        self.live_threads.remove(pid);
         let utid = self.start_thread(Some(ts), pid);
         let upid = self.add_process(pid);
         self.processes.start_ts[upid] = ts.into();
@@ -169,7 +169,7 @@ impl Tasks {
     }
 
     /// Names a thread, unless a better source already has.
-    #[inline]
+    #[inline(always)]
     pub fn name_thread(&mut self, utid: Utid, name: Str, naming: Naming) {
         let known = &mut self.thread_facts[utid.index()].naming;
         if !name.is_null() && naming >= *known {
@@ -267,14 +267,14 @@ impl Tasks {
             let holders = std::iter::successors(Some(dead), |utid| self.thread_facts[utid.index()].shadows);
             match holders.skip(1).find(|&utid| self.is_alive(utid)) {
                 Some(utid) => self.make_live(utid),
-                None => _ = self.live_threads.remove(&tid),
+                None => _ = self.live_threads.remove(tid),
             }
         }
     }
 
     /// Frees the ids of a process and of all its threads.
     fn retire_process(&mut self, pid: Tid) {
-        if let Some(upid) = self.live_processes.remove(&pid) {
+        if let Some(upid) = self.live_processes.remove(pid) {
             let facts = &mut self.process_facts[upid.index()];
             facts.gone = true;
             std::mem::take(&mut facts.threads).into_iter().for_each(|utid| self.pass_on_id(utid));

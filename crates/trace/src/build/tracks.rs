@@ -1,10 +1,10 @@
 //! Finds or adds the track for a kind of data.
 
 use droidperf_table::{Opt, RowId, Str};
-use foldhash::HashMap;
 
 use super::Builder;
-use super::sched::slot;
+use super::cached::{Cached, Spread};
+use super::slot;
 use crate::{ArgValue, Track, TrackId, Upid, Utid};
 
 /// A family of tracks, whose members differ in their dimensions. Declare each as a `static`: its address
@@ -71,7 +71,16 @@ dimensions! {
 /// A kind and up to three dimensions.
 pub(super) type Key = (usize, i64, i64, i64);
 
-#[inline]
+impl Spread for Key {
+    #[inline(always)]
+    fn spread(&self) -> usize {
+        let mixed =
+            (self.0 as u64 ^ (self.1 as u64) << 20 ^ (self.2 as u64) << 40).wrapping_add(self.3 as u64);
+        (mixed.wrapping_mul(0x9e37_79b9_7f4a_7c15) >> 52) as usize
+    }
+}
+
+#[inline(always)]
 pub(super) fn key(kind: &'static TrackKind, dimensions: &[Dimension]) -> Key {
     debug_assert!(dimensions.len() == kind.dimensions.len() && dimensions.len() <= 3);
     let bits = |at: usize| match dimensions.get(at) {
@@ -86,16 +95,16 @@ static THREAD: TrackKind = TrackKind::slices("thread_execution", &["utid"], "");
 
 #[derive(Default)]
 pub(super) struct Tracks {
-    by_key: HashMap<Key, TrackId>,
+    by_key: Cached<Key, TrackId>,
     by_thread: Vec<Opt<TrackId>>,
 }
 
 impl Builder {
     /// The one track of this kind with these dimensions.
-    #[inline]
+    #[inline(always)]
     pub fn track(&mut self, kind: &'static TrackKind, dimensions: &[Dimension]) -> TrackId {
         let key = key(kind, dimensions);
-        self.tracks.by_key.get(&key).copied().unwrap_or_else(|| {
+        self.tracks.by_key.get(key).unwrap_or_else(|| {
             let track = self.add_track(kind, dimensions);
             self.tracks.by_key.insert(key, track);
             track

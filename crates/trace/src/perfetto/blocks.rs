@@ -1,6 +1,6 @@
 //! Cuts a stream into blocks of whole packets.
 
-use std::io::Read;
+use std::io::{self, Read};
 
 use crate::LoadError;
 use crate::wire::{self, Malformed};
@@ -21,6 +21,8 @@ pub struct Block {
     pub number: u32,
     /// Its place in the stream.
     pub offset: u64,
+    /// How much of the buffer it takes.
+    pub length: usize,
     /// Whether it is not whole packets but the start of one, with which the stream ended.
     pub is_cut: bool,
 }
@@ -68,7 +70,7 @@ impl<R: Read> Blocks<R> {
         Self { input, leftover: Vec::new(), number: 0, offset: 0, finished: false, cut_at: None }
     }
 
-    /// Replaces the contents of `buffer` with the next block.
+    /// Puts the next block at the start of `buffer`.
     pub fn next(&mut self, buffer: &mut Vec<u8>) -> Option<Result<Block, LoadError>> {
         if self.finished {
             return None;
@@ -88,15 +90,17 @@ impl<R: Read> Blocks<R> {
     }
 
     fn fill(&mut self, buffer: &mut Vec<u8>) -> Result<Option<Block>, LoadError> {
-        buffer.clear();
-        buffer.append(&mut self.leftover);
+        let mut filled = self.leftover.len();
+        buffer.splice(..filled.min(buffer.len()), self.leftover.drain(..));
         let mut whole = 0;
         while whole == 0 {
-            buffer.reserve(BLOCK);
-            let read = self.input.by_ref().take(BLOCK as u64).read_to_end(buffer)?;
+            let read = self.read(buffer, filled)?;
+            filled += read;
             let corrupt = |problem, at| LoadError::Corrupt { problem, offset: self.offset + at as u64 };
-            while let Some(length) = extent(&buffer[whole..]).map_err(|problem| corrupt(problem, whole))? {
-                if length > buffer.len() - whole {
+            while let Some(length) =
+                extent(&buffer[whole..filled]).map_err(|problem| corrupt(problem, whole))?
+            {
+                if length > filled - whole {
                     break;
                 }
                 whole += length;
@@ -105,17 +109,33 @@ impl<R: Read> Blocks<R> {
                 break;
             }
         }
-        if buffer.is_empty() {
-            return Ok(None);
-        }
-        let block = Block { number: self.number, offset: self.offset, is_cut: whole == 0 };
-        if block.is_cut {
-            self.cut_at = Some(self.offset);
-        } else {
-            self.leftover.extend(buffer.drain(whole..));
-        }
+        let is_cut = whole == 0;
+        let block = Block {
+            number: self.number,
+            offset: self.offset,
+            length: if is_cut { filled } else { whole },
+            is_cut,
+        };
+        self.leftover.extend_from_slice(&buffer[block.length..filled]);
+        self.cut_at = (is_cut && filled > 0).then_some(self.offset);
         self.number += 1;
-        self.offset += buffer.len() as u64;
-        Ok(Some(block))
+        self.offset += block.length as u64;
+        Ok((filled > 0).then_some(block))
+    }
+
+    /// Reads a block's worth to `buffer[start..]`, or what is left. The buffer never shrinks, since growing it
+    /// again would mean clearing it.
+    fn read(&mut self, buffer: &mut Vec<u8>, start: usize) -> io::Result<usize> {
+        buffer.resize(buffer.len().max(start + BLOCK), 0);
+        let mut end = start;
+        while end < start + BLOCK {
+            match self.input.read(&mut buffer[end..start + BLOCK]) {
+                Ok(0) => break,
+                Ok(read) => end += read,
+                Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
+                Err(error) => return Err(error),
+            }
+        }
+        Ok(end - start)
     }
 }

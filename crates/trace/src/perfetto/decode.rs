@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::blocks::{Block, MAX_PACKET, PACKET_TAG};
 use super::clocks::ClockId;
 use super::event::{Event, Span, Text, TextPool, Texts};
-use super::ftrace::{self, BundleFacts};
+use super::ftrace::{self, BundleFacts, Recent};
 use super::packets;
 use crate::LoadError;
 use crate::build::Stat;
@@ -101,6 +101,7 @@ pub struct Decoder {
     pub buffer: Vec<u8>,
     /// The block in hand.
     pub chunk: Chunk,
+    pub recent: Recent,
     index: usize,
     block: u32,
     expanded: usize,
@@ -117,6 +118,7 @@ impl Decoder {
         let decoder = |index| Self {
             buffer: Vec::new(),
             chunk: Chunk::default(),
+            recent: Recent::default(),
             index,
             block: 0,
             expanded: 0,
@@ -139,12 +141,12 @@ impl Decoder {
     pub fn decode(&mut self, block: Block) -> Result<Chunk, LoadError> {
         (self.block, self.expanded) = (block.number, 0);
         let buffer = std::mem::take(&mut self.buffer);
-        let mut rest = &buffer[..];
+        let mut rest = &buffer[..block.length];
         if block.is_cut {
             self.salvage(rest);
         }
         while !block.is_cut && !rest.is_empty() {
-            let offset = block.offset + (buffer.len() - rest.len()) as u64;
+            let offset = block.offset + (block.length - rest.len()) as u64;
             let decoded = match wire::field(&mut rest) {
                 Ok((1, Field::Bytes(packet))) => self.packet(packet, false),
                 other => other.map(|_| ()).map_err(Problem::from),

@@ -6,6 +6,7 @@ mod fences;
 mod markers;
 mod memory;
 mod power;
+mod recent;
 mod tasks;
 
 use droidperf_table::Timestamp;
@@ -15,6 +16,7 @@ pub use self::bundle::{BundleFacts, decode_bundle};
 pub use self::fences::Fences;
 pub use self::memory::{AddressSpaces, RssUpdate};
 pub use self::power::{cpu_frequency, cpu_idle};
+pub use self::recent::Recent;
 use super::event::Span;
 use super::import::Memory;
 use super::scan::Scanned;

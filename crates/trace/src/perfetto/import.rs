@@ -7,7 +7,7 @@ use super::ftrace::{self, AddressSpaces, Binder, Fences, FtraceEvent};
 use super::packets::{self, FrameTimeline, Importer, Triggers};
 use super::scan::Scanned;
 use crate::atrace::{self, Markers};
-use crate::build::{Builder, Naming, Stat, Tid};
+use crate::build::{Builder, Naming, Stat, Step, Tid};
 use crate::wire::Decoded;
 
 /// What the importers of events and packets remember between events.
@@ -40,7 +40,7 @@ impl<'a> Import<'a> {
         let idle = out.tasks.thread(0);
         out.tasks.name_thread(idle, out.strings.name("swapper"), Naming::System);
         let expected = scanned.expected;
-        out.expect_sched(expected.switches, expected.wakings);
+        out.start_sched(expected.switches, expected.wakings);
         out.trace.slice.reserve(expected.slices);
         out.trace.counter.reserve(expected.counters);
         let recorded_from = if scanned.keeps_old_ftrace { Timestamp(0) } else { scanned.tracing_started };
@@ -78,7 +78,7 @@ impl<'a> Import<'a> {
                     return self.out.sched.assume_on_cpu(cpu, next);
                 };
                 let state = self.out.end_state(state);
-                self.out.sched.switch(ts, cpu, prev, state, next, priority);
+                self.out.sched.step(ts, Step::Switch { cpu, prev, state, next, priority });
             }
             Kind::Switch { cpu, state, priority, name, prev, prev_name } => {
                 let (next, prev_tid) = (self.named_thread(tid, name), Tid::from(prev));
@@ -90,20 +90,20 @@ impl<'a> Import<'a> {
                     .is_some_and(|known| self.out.tasks.threads.tid[known] != prev_tid)
                 {
                     self.out.stats.count(Stat::mismatched_sched_switch_tids);
-                    self.out.sched.abandon(cpu);
+                    self.out.sched.step(ts, Step::LostSwitch { cpu });
                 }
-                self.out.sched.switch(ts, cpu, prev, state, next, priority.into());
+                self.out.sched.step(ts, Step::Switch { cpu, prev, state, next, priority: priority.into() });
             }
             Kind::CompactWaking { cpu, in_interrupt } => {
                 let Some(waker) = self.out.sched.on_cpu(cpu) else {
                     return self.out.stats.count(Stat::compact_sched_waking_skipped);
                 };
                 let woken = self.out.tasks.thread(tid);
-                self.out.sched.wake(ts, woken, waker, in_interrupt.into());
+                self.out.sched.step(ts, Step::Wake { utid: woken, waker, irq_context: in_interrupt.into() });
             }
             Kind::Waking { woken, name } => {
                 let (waker, woken) = (self.out.tasks.thread(tid), self.named_thread(woken.into(), name));
-                self.out.sched.wake(ts, woken, waker, Opt::NONE);
+                self.out.sched.step(ts, Step::Wake { utid: woken, waker, irq_context: Opt::NONE });
             }
             Kind::Begin { pid, name } => {
                 let name = self.text(name);
@@ -200,12 +200,12 @@ impl<'a> Import<'a> {
         self.ftrace.get_or_insert((ts, ts)).1 = ts;
     }
 
-    #[inline]
+    #[inline(always)]
     fn text(&mut self, text: Text) -> Str {
         self.texts.resolve(text, &mut self.out.strings)
     }
 
-    #[inline]
+    #[inline(always)]
     fn named_thread(&mut self, tid: Tid, name: Text) -> crate::Utid {
         let (utid, name) = (self.out.tasks.thread(tid), self.text(name));
         self.out.tasks.name_thread(utid, name, Naming::Ftrace);

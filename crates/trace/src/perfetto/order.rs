@@ -146,20 +146,22 @@ impl Batch {
     }
 }
 
-/// A stable radix sort. Merging two dozen interleaved runs by comparisons takes three times as long.
+/// A stable radix sort. Merging two dozen interleaved runs by comparisons takes longer.
 fn sort_by_high_half(keys: &mut Vec<u64>) {
-    const BITS: u32 = 11;
-    let digit = |key: u64, pass: u32| (key >> (32 + pass * BITS)) as usize % (1 << BITS);
-    if keys.len() < 1 << BITS {
+    const PLACES: usize = 1 << 11;
+    if keys.len() < PLACES {
         return keys.sort_unstable();
     }
-    let mut places = [[0u32; 1 << BITS]; 3];
+    // Three digits that are no wider than they must be, so that the top one varies too.
+    let bits = (32 - keys.iter().fold(0, |all, key| all | key).leading_zeros().min(32)).div_ceil(3);
+    let digit = |key: u64, pass: u32| (key >> (32 + pass * bits)) as usize & ((1 << bits) - 1) & (PLACES - 1);
+    let mut places = [[0u32; PLACES]; 3];
     for &key in keys.iter() {
         (0..).zip(&mut places).for_each(|(pass, counts)| counts[digit(key, pass)] += 1);
     }
     let mut sorted = vec![0; keys.len()];
     for (pass, places) in (0..).zip(&mut places) {
-        places.iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
+        places[..1 << bits].iter_mut().fold(0, |before, place| before + std::mem::replace(place, before));
         for &key in keys.iter() {
             let place = &mut places[digit(key, pass)];
             sorted[*place as usize] = key;

@@ -2,6 +2,7 @@
 
 use droidperf_table::{Duration, Timestamp};
 
+use super::recent::Vacancy;
 use super::{markers, memory};
 use crate::atrace::{Action, Marker};
 use crate::build::{MAX_CPUS, Stat};
@@ -63,7 +64,8 @@ pub fn decode_bundle(decoder: &mut Decoder, header: &Header, bytes: &[u8]) -> Re
     let origin = Origin { machine: header.machine, clock };
     let last = |events: &[Event]| events.last().map(|event| event.ts.0);
 
-    let compact = Compact::decode(bundle.compact).map_err(|Malformed| Stat::compact_sched_has_parse_errors)?;
+    let compact =
+        Compact::decode(bundle.compact).map_err(|Malformed| Stat::compact_sched_has_parse_errors)?;
     let switches = decoder.append(origin, cpu, List::Switches, |decoder, events| {
         compact_switches(decoder, cpu, bundle.compact, &compact, events);
         last(events)
@@ -93,14 +95,24 @@ pub fn decode_bundle(decoder: &mut Decoder, header: &Header, bytes: &[u8]) -> Re
     })
 }
 
-fn compact_switches(decoder: &mut Decoder, cpu: u16, bytes: &[u8], compact: &Compact<'_>, events: &mut Vec<Event>) {
+fn compact_switches(
+    decoder: &mut Decoder,
+    cpu: u16,
+    bytes: &[u8],
+    compact: &Compact<'_>,
+    events: &mut Vec<Event>,
+) {
     let Compact { mut switch_ts, mut state, mut next, mut priority, mut next_name, .. } = *compact;
     let mut names: Vec<Text> = Vec::with_capacity(64);
-    let named = wire::each(bytes, NAMES, |name| {names.push(decoder.text(Some(name))); Ok(())});
+    let named = wire::each(bytes, NAMES, |name| {
+        names.push(decoder.text(Some(name)));
+        Ok(())
+    });
     let (before, mut ts) = (events.len(), Timestamp(0));
     let mut read = || {
-        ts = ts + Duration(switch_ts.next()? as i64);
-        let (tid, state, priority) = (next.next()? as u32, state.next()? as u16, priority.next()? as i32);
+        ts = ts + Duration(switch_ts.next_long()? as i64);
+        let (tid, state, priority) =
+            (next.next_long()? as u32, state.next()? as u16, priority.next()? as i32);
         let name = *names.get(next_name.next()? as usize)?;
         Some(Event { ts, tid, kind: Kind::CompactSwitch { cpu, state, priority, name } })
     };
@@ -117,7 +129,7 @@ fn compact_switches(decoder: &mut Decoder, cpu: u16, bytes: &[u8], compact: &Com
 fn compact_wakings(decoder: &mut Decoder, cpu: u16, compact: &Compact<'_>, events: &mut Vec<Event>) {
     let Compact { mut waking_ts, mut woken, mut flags, .. } = *compact;
     let (before, mut ts) = (events.len(), Timestamp(0));
-    while let (Some(difference), Some(tid)) = (waking_ts.next(), woken.next()) {
+    while let (Some(difference), Some(tid)) = (waking_ts.next_long(), woken.next_long()) {
         ts = ts + Duration(difference as i64);
         // Older recorders leave out the flags.
         let in_interrupt = flags.next().is_some_and(|flags| flags & IN_INTERRUPT != 0);
@@ -130,27 +142,41 @@ fn compact_wakings(decoder: &mut Decoder, cpu: u16, compact: &Compact<'_>, event
     }
 }
 
+/// An event's time, its thread, and its content with the id that says what kind it is.
+type Envelope<'a> = (u64, u32, (u32, &'a [u8]));
+
+/// Reads an event whose fields are the usual three in the usual order, without a loop to mispredict.
+#[inline(always)]
+fn usual_envelope(bytes: &[u8]) -> Option<Envelope<'_>> {
+    let mut rest = bytes.strip_prefix(&[0x08])?;
+    let ts = wire::long_varint(&mut rest).ok()?;
+    rest = rest.strip_prefix(&[0x10])?;
+    let tid = wire::long_varint(&mut rest).ok()? as u32;
+    let tag = wire::long_varint(&mut rest).ok()?;
+    let length = wire::varint(&mut rest).ok()?;
+    (tag & 7 == 2 && length == rest.len() as u64).then_some((ts, tid, (u32::try_from(tag >> 3).ok()?, rest)))
+}
+
+fn any_envelope(bytes: &[u8]) -> Result<Envelope<'_>, Stat> {
+    let (mut ts, mut tid, mut content) = (None, 0, None);
+    let visit = |number, value| {
+        match (number, value) {
+            (1, Field::Int(value)) => ts = Some(value),
+            (2, Field::Int(value)) => tid = value as u32,
+            (_, Field::Bytes(bytes)) => content = Some((number, bytes)),
+            (_, Field::Int(_)) => {}
+        }
+        Ok(())
+    };
+    wire::each_field(bytes, visit).map_err(|Malformed| Stat::packet_malformed)?;
+    Ok((ts.ok_or(Stat::ftrace_bundle_tokenizer_errors)?, tid, content.ok_or(Stat::ftrace_missing_event_id)?))
+}
+
 #[inline(always)]
 fn event(decoder: &mut Decoder, cpu: u16, bytes: &[u8]) -> Result<Event, Stat> {
-    let (mut ts, mut tid, mut content) = (None, 0, None);
-    wire::each_field(
-        bytes,
-        #[inline(always)]
-        |number, value| {
-            match (number, value) {
-                (1, Field::Int(value)) => ts = Some(Timestamp(value as i64)),
-                (2, Field::Int(value)) => tid = value as u32,
-                (_, Field::Bytes(bytes)) => content = Some((number, bytes)),
-                (_, Field::Int(_)) => {}
-            }
-            Ok(())
-        },
-    )
-    .map_err(|Malformed| Stat::packet_malformed)?;
-    let ts = ts.ok_or(Stat::ftrace_bundle_tokenizer_errors)?;
-    let (id, bytes) = content.ok_or(Stat::ftrace_missing_event_id)?;
+    let (ts, mut tid, (id, bytes)) = usual_envelope(bytes).map_or_else(|| any_envelope(bytes), Ok)?;
     let kind = kind(decoder, cpu, id, bytes, &mut tid).map_err(|Malformed| Stat::packet_malformed)?;
-    Ok(Event { ts, tid, kind })
+    Ok(Event { ts: Timestamp(ts as i64), tid, kind })
 }
 
 #[inline(always)]
@@ -179,31 +205,33 @@ fn kind(decoder: &mut Decoder, cpu: u16, id: u32, bytes: &[u8], tid: &mut u32) -
             Kind::Rss(if id == 313 { memory::rss_stat(bytes)? } else { memory::rss_stat_throttled(bytes)? })
         }
         _ if markers::carries_marker(id) => {
-            let marker = markers::read(id, bytes)?.filter(|marker| !marker.is_special());
-            marker
-                .and_then(|marker| plain_marker(decoder, marker))
-                .unwrap_or_else(|| kept(decoder, id, bytes))
+            let kind = decoder
+                .recent
+                .find(id as u16, bytes)
+                .or_else(|vacancy| marker(decoder, vacancy, id, bytes))?;
+            decoder.chunk.expected.slices += usize::from(matches!(kind, Kind::Begin { .. }));
+            decoder.chunk.expected.counters += usize::from(matches!(kind, Kind::Counter { .. }));
+            kind
         }
         _ if super::importer(id).is_some() => kept(decoder, id, bytes),
         _ => Kind::Unused,
     })
 }
 
-/// The kinds of marker that make up most of a trace.
-#[inline(always)]
-fn plain_marker(decoder: &mut Decoder, Marker { pid, action }: Marker<'_>) -> Option<Kind> {
-    match action {
-        Action::Begin { name } => {
-            decoder.chunk.expected.slices += 1;
-            Some(Kind::Begin { pid, name: decoder.text(Some(name)) })
+/// Decodes the kinds of marker that make up most of a trace, and keeps the others.
+fn marker(decoder: &mut Decoder, vacancy: Vacancy, id: u32, bytes: &[u8]) -> Decoded<Kind> {
+    let kind = match markers::read(id, bytes)?.filter(|marker| !marker.is_special()) {
+        Some(Marker { pid, action: Action::Begin { name } }) => {
+            Kind::Begin { pid, name: decoder.text(Some(name)) }
         }
-        Action::End => Some(Kind::End { pid }),
-        Action::Counter { name, value } => {
-            decoder.chunk.expected.counters += 1;
-            Some(Kind::Counter { pid, name: decoder.text(Some(name)), value: Wide(value) })
+        Some(Marker { pid, action: Action::End }) => Kind::End { pid },
+        Some(Marker { pid, action: Action::Counter { name, value } }) => {
+            Kind::Counter { pid, name: decoder.text(Some(name)), value: Wide(value) }
         }
-        _ => None,
-    }
+        _ => return Ok(kept(decoder, id, bytes)),
+    };
+    decoder.recent.remember(vacancy, id as u16, bytes, kind);
+    Ok(kind)
 }
 
 fn kept(decoder: &mut Decoder, id: u32, bytes: &[u8]) -> Kind {

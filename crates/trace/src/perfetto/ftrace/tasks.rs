@@ -1,7 +1,7 @@
 //! Threads and processes being created, renamed and freed, and why they slept.
 
 use super::FtraceEvent;
-use crate::build::{Builder, Naming, Tid};
+use crate::build::{Builder, Naming, Step, Tid};
 use crate::wire::{Decoded, messages};
 
 /// The `clone` flag that keeps the new task in its creator's process.
@@ -31,7 +31,7 @@ pub fn new_task(out: &mut Builder, event: &FtraceEvent<'_>) -> Decoded {
         out.tasks.link_threads(event.utid, utid);
         utid
     };
-    out.sched.make_runnable(event.ts, utid, event.utid, false.into());
+    out.sched.step(event.ts, Step::Create { utid, parent: event.utid });
     Ok(())
 }
 
@@ -58,6 +58,6 @@ pub fn free(out: &mut Builder, event: &FtraceEvent<'_>) -> Decoded {
 pub fn blocked_reason(out: &mut Builder, event: &FtraceEvent<'_>) -> Decoded {
     let BlockedReason { tid, caller, io_wait } = event.fields()?;
     let (utid, function) = (out.tasks.thread(tid.into()), out.strings.optional(event.kernel_symbol(caller)));
-    out.sched.explain_sleep(utid, io_wait, function);
+    out.sched.step(event.ts, Step::ExplainSleep { utid, io_wait, function });
     Ok(())
 }
