@@ -14,7 +14,8 @@ mod load;
 mod model;
 mod parallel;
 mod perfetto;
-mod wire;
+
+use droidperf_wire as wire;
 
 pub use error::LoadError;
 pub use load::{Progress, load, load_file};

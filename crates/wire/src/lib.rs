@@ -3,6 +3,10 @@
 //! Decoding is half of a load. Generated decoders allocate for every string and nested message, and build
 //! the fields that we skip.
 
+mod write;
+
+pub use write::Message;
+
 /// Bytes that are not a protobuf message.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Malformed;
@@ -61,11 +65,13 @@ pub enum Field<'a> {
 }
 
 impl<'a> Field<'a> {
+    /// The value as a number.
     #[inline(always)]
     pub fn int(self) -> u64 {
         if let Self::Int(value) = self { value } else { 0 }
     }
 
+    /// The value as bytes.
     #[inline(always)]
     pub fn bytes(self) -> &'a [u8] {
         if let Self::Bytes(bytes) = self { bytes } else { &[] }
@@ -84,7 +90,9 @@ pub fn field<'a>(bytes: &mut &'a [u8]) -> Decoded<(u32, Field<'a>)> {
         Field::Int(varint(bytes)?)
     } else if tag & 7 == 2 {
         let length = usize::try_from(varint(bytes)?).map_err(|_| Malformed)?;
-        Field::Bytes(bytes.split_off(..length).ok_or(Malformed)?)
+        let value;
+        (value, *bytes) = bytes.split_at_checked(length).ok_or(Malformed)?;
+        Field::Bytes(value)
     } else {
         let (value, length) = fixed(tag, bytes)?;
         *bytes = &bytes[length..];
@@ -232,6 +240,7 @@ impl<'a> Decode<'a> for Packed<'a> {
 }
 
 /// Declares messages as structs, with only the fields that we read, each after its number.
+#[macro_export]
 macro_rules! messages {
     ($(
         $(#[$meta:meta])*
@@ -241,18 +250,17 @@ macro_rules! messages {
         #[derive(Default)]
         $vis struct $name $(<$life>)? { $($vis $field: $type,)* }
 
-        impl<'a> $crate::wire::Decode<'a> for $name $(<$life>)? {
+        impl<'a> $crate::Decode<'a> for $name $(<$life>)? {
             #[inline(always)]
-            fn merge(&mut self, field: $crate::wire::Field<'a>) -> $crate::wire::Decoded {
-                $crate::wire::each_field(field.bytes(), #[inline(always)] |number, value| match number {
-                    $($number => $crate::wire::Decode::merge(&mut self.$field, value),)*
+            fn merge(&mut self, field: $crate::Field<'a>) -> $crate::Decoded {
+                $crate::each_field(field.bytes(), #[inline(always)] |number, value| match number {
+                    $($number => $crate::Decode::merge(&mut self.$field, value),)*
                     _ => Ok(()),
                 })
             }
         }
     )*};
 }
-pub(crate) use messages;
 
 #[cfg(test)]
 mod tests {
