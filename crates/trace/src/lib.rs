@@ -12,11 +12,11 @@ mod error;
 mod format;
 mod load;
 mod model;
-mod parallel;
 mod perfetto;
 
+use droidperf_input::parallel;
 use droidperf_wire as wire;
 
 pub use error::LoadError;
-pub use load::{Progress, load, load_file};
+pub use load::{Progress, load, load_file, load_input};
 pub use model::*;

@@ -1,0 +1,18 @@
+//! One model for every kind of profile.
+//!
+//! [`open`] tells a file's format from its bytes and hands it to that format's reader, which fills a
+//! [`Builder`]. Reports, exports and SQL tables all start from the resulting [`Profile`].
+
+mod builder;
+mod error;
+mod list;
+mod model;
+mod open;
+
+pub use builder::Builder;
+pub use droidperf_input::Input;
+pub use droidperf_table::{Str, StringPool, Timestamp};
+pub use error::Error;
+pub use list::{Id, List};
+pub use model::*;
+pub use open::{Format, Options, detect, open, read};
