@@ -13,9 +13,9 @@ static COUNTER: TrackKind = TrackKind::counter("atrace_counter", &["upid", "name
 static ASYNC: TrackKind = TrackKind::slices("atrace_async_slice", &["upid", "name"], "{name}");
 static NAMED_TRACK: TrackKind =
     TrackKind::slices("atrace_async_slice_for_track", &["upid", "name"], "{name}");
-static DEVICE_STATE: TrackKind = TrackKind::slices("android_device_state", &[], "DeviceStateChanged");
-static SCREEN_STATE: TrackKind = TrackKind::counter("screen_state", &[], "ScreenState");
-static BATTERY_STATS: TrackKind = TrackKind::counter("battery_stats", &["counter_key"], "{counter_key}");
+pub static DEVICE_STATE: TrackKind = TrackKind::slices("android_device_state", &[], "DeviceStateChanged");
+pub static SCREEN_STATE: TrackKind = TrackKind::counter("screen_state", &[], "ScreenState");
+pub static BATTERY_STATS: TrackKind = TrackKind::counter("battery_stats", &["counter_key"], "{counter_key}");
 static LOW_MEMORY_KILL: TrackKind = TrackKind::slices("android_lmk", &["upid"], "LMK");
 
 /// What a marker says.

@@ -19,14 +19,14 @@ use std::sync::Arc;
 use droidperf_table::{Duration, Timestamp};
 
 pub use self::counters::{OOM_SCORE, PROCESS_MEMORY, ThreadOwned};
-pub use self::lanes::Nesting;
+pub use self::lanes::{LaneGroup, Nesting};
 pub use self::metadata::{Fact, Scope};
 pub use self::sched_rows::Step;
 pub use self::stats::{Severity, Stat, Stats};
 pub use self::task_state::KernelVersion;
 pub use self::tasks::{Naming, Tid};
 pub use self::tracks::{Dimension, TrackKind};
-use crate::{ArgSetId, ArgValue, Bounds, Cpu, Machine, Trace, Upid};
+use crate::{ArgSetId, ArgValue, Bounds, Cpu, LogLine, Machine, Trace, Upid};
 
 /// The most CPUs that a trace may have.
 pub const MAX_CPUS: u32 = 4096;
@@ -63,6 +63,12 @@ impl Builder {
         let args = args.iter().map(|&(key, value)| (self.strings.name(key), value));
         let set = &mut self.tasks.processes.arg_set_id[upid];
         *set = self.trace.args.extend(set.get(), args).into();
+    }
+
+    /// Adds a line to the log.
+    pub fn log(&mut self, line: LogLine) {
+        self.cover(line.ts);
+        self.trace.android_logs.push(line);
     }
 
     /// Widens the trace's bounds for data that is in none of the slice, counter and scheduling tables.

@@ -1,8 +1,10 @@
 //! A loaded trace.
 
 mod args;
+mod logs;
 mod sched;
 mod slices;
+mod states;
 mod system;
 mod tasks;
 mod tracks;
@@ -11,7 +13,7 @@ use std::sync::Arc;
 
 use droidperf_table::{Cells, Schema, StringPool, Table, Timestamp, Value};
 
-pub use self::{args::*, sched::*, slices::*, system::*, tasks::*, tracks::*};
+pub use self::{args::*, logs::*, sched::*, slices::*, states::*, system::*, tasks::*, tracks::*};
 
 /// The `machine_id` or `trace_id` of every row: a trace is one file from one machine.
 const HOST: Cells<'static> = Cells::Constant(Value::Int(0));
@@ -62,6 +64,8 @@ trace! {
     slice: SliceTable,
     flow: FlowTable,
     counter: CounterTable,
+    state: StateTable,
+    android_logs: LogTable,
     track: TrackTable,
     thread: ThreadTable,
     process: ProcessTable,

@@ -19,6 +19,7 @@ mod order;
 mod packets;
 mod scan;
 mod sequences;
+mod track_event;
 
 use std::io::Read;
 

@@ -27,17 +27,20 @@ struct Lane {
 /// The tracks that are one timeline to the user.
 #[derive(Default)]
 struct Group {
-    id: u32,
     lanes: Vec<Lane>,
     by_cookie: HashMap<i64, usize>,
     free: BTreeSet<usize>,
     instants: Option<TrackId>,
 }
 
+/// The number of a group of lanes.
+#[derive(Clone, Copy)]
+pub struct LaneGroup(usize);
+
 #[derive(Default)]
 pub(super) struct Lanes {
     groups: Vec<Group>,
-    by_key: HashMap<Key, usize>,
+    by_key: HashMap<Key, LaneGroup>,
 }
 
 impl Builder {
@@ -49,47 +52,50 @@ impl Builder {
         cookie: i64,
         nesting: Nesting,
     ) -> TrackId {
-        self.use_lane(kind, dimensions, cookie, |open| if nesting == Nesting::Flat { 1 } else { open + 1 })
+        let group = self.lane_group(kind, dimensions);
+        let change = |open| if nesting == Nesting::Flat { 1 } else { open + 1 };
+        self.lane(group, cookie, change, |out, _| out.add_track(kind, dimensions))
     }
 
     /// The track on which the slice with this cookie ends.
     pub fn end_lane(&mut self, kind: &'static TrackKind, dimensions: &[Dimension], cookie: i64) -> TrackId {
-        self.use_lane(kind, dimensions, cookie, |open| open.saturating_sub(1))
+        let group = self.lane_group(kind, dimensions);
+        self.lane(group, cookie, |open| open.saturating_sub(1), |out, _| out.add_track(kind, dimensions))
     }
 
     /// The track for a group's instants.
     pub fn instant_lane(&mut self, kind: &'static TrackKind, dimensions: &[Dimension]) -> TrackId {
-        let group = self.lane_group(kind, dimensions);
-        let track =
-            self.lanes.groups[group].instants.unwrap_or_else(|| self.add_lane(group, kind, dimensions));
-        *self.lanes.groups[group].instants.insert(track)
+        let LaneGroup(at) = self.lane_group(kind, dimensions);
+        let track = self.lanes.groups[at].instants.unwrap_or_else(|| self.add_track(kind, dimensions));
+        self.trace.track.track_group_id[track] = (at as u32).into();
+        *self.lanes.groups[at].instants.insert(track)
     }
 
-    fn lane_group(&mut self, kind: &'static TrackKind, dimensions: &[Dimension]) -> usize {
-        let Lanes { groups, by_key } = &mut self.lanes;
-        *by_key.entry(key(kind, dimensions)).or_insert_with(|| {
-            groups.push(Group { id: groups.len() as u32, ..Group::default() });
-            groups.len() - 1
-        })
+    /// A new group, for a caller that keeps its own record of them.
+    pub fn add_lane_group(&mut self) -> LaneGroup {
+        self.lanes.groups.push(Group::default());
+        LaneGroup(self.lanes.groups.len() - 1)
     }
 
-    fn add_lane(&mut self, group: usize, kind: &TrackKind, dimensions: &[Dimension]) -> TrackId {
-        let track = self.add_track(kind, dimensions);
-        self.trace.track.track_group_id[track] = self.lanes.groups[group].id.into();
-        track
+    /// The first track of a group, which stands for all of them. `add` is as for [`Builder::lane`].
+    pub fn first_lane(&mut self, group: LaneGroup, add: impl FnOnce(&mut Self, u32) -> TrackId) -> TrackId {
+        let first = self.lanes.groups[group.0].lanes.first().map(|lane| lane.track);
+        first.unwrap_or_else(|| self.lane(group, 0, |open| open, add))
     }
 
-    fn use_lane(
+    /// The track for a cookie, whose count of open slices then goes through `change`. If the group needs
+    /// another track, `add` gets its number in the group and makes it.
+    pub fn lane(
         &mut self,
-        kind: &'static TrackKind,
-        dimensions: &[Dimension],
+        LaneGroup(at): LaneGroup,
         cookie: i64,
         change: impl FnOnce(u32) -> u32,
+        add: impl FnOnce(&mut Self, u32) -> TrackId,
     ) -> TrackId {
-        let at = self.lane_group(kind, dimensions);
         let group = &self.lanes.groups[at];
         let index = group.by_cookie.get(&cookie).or(group.free.first()).copied().unwrap_or_else(|| {
-            let track = self.add_lane(at, kind, dimensions);
+            let track = add(self, self.lanes.groups[at].lanes.len() as u32);
+            self.trace.track.track_group_id[track] = (at as u32).into();
             let group = &mut self.lanes.groups[at];
             group.by_cookie.insert(cookie, group.lanes.len());
             group.lanes.push(Lane { track, cookie, open: 0 });
@@ -108,5 +114,13 @@ impl Builder {
             group.free.remove(&index);
         }
         lane.track
+    }
+
+    fn lane_group(&mut self, kind: &'static TrackKind, dimensions: &[Dimension]) -> LaneGroup {
+        let key = key(kind, dimensions);
+        self.lanes.by_key.get(&key).copied().unwrap_or_else(|| {
+            let group = self.add_lane_group();
+            *self.lanes.by_key.entry(key).or_insert(group)
+        })
     }
 }

@@ -101,6 +101,11 @@ impl Builder {
         })
     }
 
+    /// The slice that was last found to be innermost on a track.
+    pub fn innermost(&self, track: TrackId) -> Option<SliceId> {
+        self.stacks.0.get(track.index())?.slices.last().map(|&(id, _)| id)
+    }
+
     /// Gives a slice more arguments, or new values for ones that it has. No slice, no effect.
     pub fn annotate(&mut self, slice: Option<SliceId>, args: &[NamedArg]) {
         if let Some(slice) = slice {

@@ -23,6 +23,12 @@ pub enum Naming {
     Ftrace,
     /// A scan of `/proc`, for a thread.
     ProcessTree,
+    /// The kind of thread or process that Chrome says it is.
+    ChromeType,
+    /// What a program calls itself in its track events.
+    Descriptor,
+    /// The kind of a Chrome renderer, whose own name is only that of the browser's program.
+    ChromeRenderer,
     /// What the system calls a process, or the idle task's fixed name.
     System,
 }

@@ -157,6 +157,17 @@ impl Args {
         set
     }
 
+    /// Empties a set that no row refers to any more.
+    pub(crate) fn discard(&mut self, set: ArgSetId) {
+        let range = self.range(set);
+        self.keys[range].fill(Str::NULL);
+    }
+
+    /// Records what a key is without its array indices.
+    pub(crate) fn set_flat_key(&mut self, key: Str, flat_key: Str) {
+        self.flat_keys.insert(key, flat_key);
+    }
+
     #[inline]
     fn push(&mut self, (key, value): Arg) {
         let (kind, bits) = value.pack();

@@ -23,6 +23,8 @@ pub struct ClockId {
 }
 
 impl ClockId {
+    pub const REALTIME: Self = Self { number: 1, sequence: 0 };
+    pub const MONOTONIC: Self = Self { number: 3, sequence: 0 };
     pub const MONOTONIC_RAW: Self = Self { number: 5, sequence: 0 };
     pub const BOOTTIME: Self = Self { number: 6, sequence: 0 };
 

@@ -8,6 +8,7 @@ use super::clocks::ClockId;
 use super::event::{Event, Span, Text, TextPool, Texts};
 use super::ftrace::{self, BundleFacts, Recent};
 use super::packets;
+use super::track_event::{self, Summary};
 use crate::LoadError;
 use crate::build::Stat;
 use crate::wire::{self, Decoded, Field, Malformed};
@@ -32,6 +33,7 @@ pub struct Header {
     pub clears_state: bool,
     pub needs_state: bool,
     pub follows_loss: bool,
+    pub is_first: bool,
     pub defaults: Option<Span>,
     pub interned: Option<Span>,
 }
@@ -46,6 +48,7 @@ pub struct Packet {
 
 pub enum Content {
     Bundle(BundleFacts),
+    TrackEvent(Summary),
     /// A field that has an importer.
     Field(u32, Span),
     Unsupported,
@@ -239,6 +242,7 @@ impl Decoder {
                 }
                 (41, _) => header.clears_state |= value.int() != 0,
                 (42, _) => header.follows_loss = value.int() != 0,
+                (87, _) => header.is_first = value.int() != 0,
                 (59, _) => header.defaults = Some(self.keep(value.bytes())),
                 (12, _) => header.interned = Some(self.keep(value.bytes())),
                 // Markers that let a reader resynchronise, and a viewer's saved state.
@@ -259,6 +263,12 @@ impl Decoder {
                     Content::Nothing
                 }
             },
+            Some((track_event::EVENT, bytes)) => {
+                Summary::decode(self, bytes).map(Content::TrackEvent).unwrap_or_else(|Malformed| {
+                    self.chunk.problems.push(Stat::packet_malformed);
+                    Content::Nothing
+                })
+            }
             Some((number, bytes)) if packets::importer(number).is_some() => {
                 Content::Field(number, self.keep(bytes))
             }
@@ -301,7 +311,7 @@ impl Decoder {
             || -> Decoded<(u64, u64)> { Ok((wire::varint(&mut bytes)?, wire::varint(&mut bytes)?)) };
         if let (Ok((outer, _)), Ok((inner, _))) = (header(), header())
             && let codec @ (DEFLATED_PACKETS | ZSTD_PACKETS) = (inner >> 3) as u32
-            && outer == PACKET_TAG.into()
+            && outer == u64::from(PACKET_TAG)
         {
             // It must fail, at the cut, which is reported anyway.
             _ = self.expand(codec, bytes);

@@ -69,7 +69,12 @@ pub enum Kind {
     },
     /// A kernel event that says no more than that its thread existed.
     Unused,
-    /// The content of a packet, which is its field `field`.
+    /// A track event. `tid` is the number of its track.
+    Track {
+        head: super::track_event::Head,
+        body: super::track_event::Body,
+    },
+    /// The content of a packet, which is its field `field`, or a part of that. `tid` is its importer's to use.
     Packet {
         field: u16,
         bytes: Span,
@@ -112,7 +117,7 @@ impl Kept {
 
 /// A string in the pool of one of the decoders: its id there times their number, plus which one.
 #[derive(Clone, Copy)]
-pub struct Text(u32);
+pub struct Text(pub u32);
 
 /// One decoder's strings.
 pub struct TextPool {

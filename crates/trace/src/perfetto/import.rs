@@ -4,8 +4,9 @@ use droidperf_table::{Opt, Str, Timestamp};
 
 use super::event::{Event, Kind, Text, Texts};
 use super::ftrace::{self, AddressSpaces, Binder, Fences, FtraceEvent};
-use super::packets::{self, FrameTimeline, Importer, Triggers};
+use super::packets::{self, Disks, FrameTimeline, Importer, Triggers};
 use super::scan::Scanned;
+use super::track_event::TrackEvents;
 use crate::atrace::{self, Markers};
 use crate::build::{Builder, Naming, Stat, Step, Tid};
 use crate::wire::Decoded;
@@ -19,6 +20,8 @@ pub struct Memory {
     pub address_spaces: AddressSpaces,
     pub frames: FrameTimeline,
     pub triggers: Triggers,
+    pub disks: Disks,
+    pub track_events: TrackEvents,
 }
 
 /// The state of the pass.
@@ -36,7 +39,7 @@ pub struct Import<'a> {
 }
 
 impl<'a> Import<'a> {
-    pub fn new(out: &'a mut Builder, scanned: Scanned, texts: Texts) -> Self {
+    pub fn new(out: &'a mut Builder, mut scanned: Scanned, texts: Texts) -> Self {
         let idle = out.tasks.thread(0);
         out.tasks.name_thread(idle, out.strings.name("swapper"), Naming::System);
         let expected = scanned.expected;
@@ -45,7 +48,9 @@ impl<'a> Import<'a> {
         out.trace.counter.reserve(expected.counters);
         let recorded_from = if scanned.keeps_old_ftrace { Timestamp(0) } else { scanned.tracing_started };
         let trusted_from = scanned.all_cpus_from.map_or(recorded_from, |ts| ts.max(recorded_from));
-        Self { out, scanned, texts, memory: Memory::default(), recorded_from, trusted_from, ftrace: None }
+        let track_events = TrackEvents::new(std::mem::take(&mut scanned.track_events));
+        let memory = Memory { track_events, ..Memory::default() };
+        Self { out, scanned, texts, memory, recorded_from, trusted_from, ftrace: None }
     }
 
     /// Imports the next events.
@@ -143,6 +148,7 @@ impl<'a> Import<'a> {
             }
             Kind::Unused => _ = self.out.tasks.thread(tid),
             Kind::Packet { .. } => return self.packet(event),
+            Kind::Track { .. } => return self.track_event(event),
         }
         self.saw_ftrace(ts);
     }
@@ -152,6 +158,7 @@ impl<'a> Import<'a> {
     fn early_event(&mut self, event: &Event) {
         match event.kind {
             Kind::Packet { .. } => return self.packet(event),
+            Kind::Track { .. } => return self.track_event(event),
             _ if event.ts < self.recorded_from => {
                 return self.out.stats.count(Stat::ftrace_packet_before_tracing_start);
             }
@@ -177,16 +184,28 @@ impl<'a> Import<'a> {
     #[inline(never)]
     fn packet(&mut self, event: &Event) {
         if let Kind::Packet { field, bytes } = event.kind
-            && let Some(Importer::InTimeOrder(import)) = packets::importer(field.into())
+            && let Some(Importer::InTimeOrder(import) | Importer::InParts(_, import)) =
+                packets::importer(field.into())
         {
-            let Scanned { kept, clocks, .. } = &mut self.scanned;
+            let Scanned { kept, clocks, rails, page_size, .. } = &mut self.scanned;
             let imported = import(
                 self.out,
                 &mut self.memory,
-                packets::Timed { ts: event.ts, bytes: kept.get(bytes), clocks },
+                packets::Timed {
+                    ts: event.ts,
+                    bytes: kept.get(bytes),
+                    note: event.tid,
+                    clocks,
+                    rails,
+                    page_size: *page_size,
+                },
             );
             self.count_damage(Some(imported));
         }
+    }
+
+    fn track_event(&mut self, event: &Event) {
+        self.memory.track_events.import(self.out, &self.scanned, &mut self.texts, event);
     }
 
     fn count_damage(&mut self, imported: Option<Decoded>) {

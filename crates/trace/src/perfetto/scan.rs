@@ -10,8 +10,9 @@ use super::decode::{Chunk, Content, Expected, List, Packet, Segment};
 use super::event::{Event, Kept, Kind, Span};
 use super::ftrace::BundleFacts;
 use super::order::Run;
-use super::packets::{self, Importer};
+use super::packets::{self, Importer, Rails, Whole};
 use super::sequences::Sequences;
+use super::track_event::{Gathered, THREAD_DESCRIPTOR, TRACK_DESCRIPTOR, Writers};
 use crate::LoadError;
 use crate::build::{Builder, Fact, MAX_CPUS, Scope, Severity, Stat};
 use crate::wire::Decoded;
@@ -26,6 +27,10 @@ pub struct Scanned {
     pub clocks: Clocks,
     pub sequences: Sequences,
     pub expected: Expected,
+    pub track_events: Gathered,
+    pub rails: Rails,
+    /// In bytes; 0 if the trace does not say.
+    pub page_size: u32,
     /// When the recording started. The kernel's buffers can hold older events.
     pub tracing_started: Timestamp,
     /// Whether the user asked for those older events.
@@ -54,6 +59,7 @@ pub struct Scan<'a> {
     last_ftrace_snapshot: Option<i64>,
     segments: Vec<Segment>,
     timed: Vec<Event>,
+    writers: Writers,
     /// Packets whose clock had no snapshot yet.
     early: Vec<(ClockId, i64, Untimed)>,
 }
@@ -72,6 +78,7 @@ impl<'a> Scan<'a> {
             last_ftrace_snapshot: None,
             segments: Vec::new(),
             timed: Vec::new(),
+            writers: Writers::default(),
             early: Vec::new(),
         }
     }
@@ -114,6 +121,9 @@ impl<'a> Scan<'a> {
             }
         }
         self.found.kept = kept;
+        let (track_events, track_runs) =
+            std::mem::take(&mut self.writers).finish(self.out, &mut self.found.clocks);
+        self.found.track_events = track_events;
         let clock = self.found.clocks.trace_clock_number();
         self.out.set_fact(Scope::Global, "trace_time_clock_id", Fact::Int(clock.into()));
         if let Some(ts) = self.found.all_cpus_from {
@@ -130,6 +140,7 @@ impl<'a> Scan<'a> {
 
         self.timed.sort_by_key(|event| event.ts);
         let mut runs = vec![Run { range: 0..self.timed.len(), events: Arc::new(self.timed), stream: 0 }];
+        runs.extend(track_runs);
         let mut streams = Streams::default();
         runs.extend(segments.into_iter().map(
             |Segment { cpu, list, place: (decoder, slab, range), .. }| Run {
@@ -168,6 +179,7 @@ impl<'a> Scan<'a> {
         }
         let sequence = self.found.sequences.advance(header, kept, &mut self.out.stats)?;
         self.found.sequences.mark(kept.0.len() - 1, packet.start, sequence.generation);
+        self.writers.advance(header, sequence, kept)?;
         if let Content::Field(field, bytes) = packet.content
             && let Some(Importer::ClockSnapshot) = packets::importer(field)
         {
@@ -187,7 +199,19 @@ impl<'a> Scan<'a> {
             (Some(value), Some(clock)) => self.found.clocks.convert(clock, value).ok_or((clock, value)),
         };
         self.latest = self.latest.max(ts.unwrap_or_default());
+        if let Content::Field(field @ (TRACK_DESCRIPTOR | THREAD_DESCRIPTOR), bytes) = packet.content
+            && let Err(problem) = self.writers.describe(self.out, header, sequence, field, kept.get(bytes))
+        {
+            self.out.stats.count(problem);
+            return Ok(());
+        }
         match (&packet.content, ts) {
+            (Content::TrackEvent(event), ts) => {
+                match self.writers.event(self.out, &mut self.found, kept, header, event, ts) {
+                    Ok(ts) => self.latest = self.latest.max(ts.unwrap_or_default()),
+                    Err(problem) => self.out.stats.count(problem),
+                }
+            }
             (&Content::Field(field, bytes), Ok(ts)) => {
                 return self.content(ts, Untimed { field, bytes }, kept);
             }
@@ -204,10 +228,28 @@ impl<'a> Scan<'a> {
     fn content(&mut self, ts: Timestamp, Untimed { field, bytes }: Untimed, kept: &Kept) -> Decoded {
         match packets::importer(field) {
             Some(Importer::InFileOrder(import)) => return import(self, ts, kept.get(bytes)),
-            _ if ts.0 < 0 => self.out.stats.count(Stat::trace_sorter_negative_timestamp_dropped),
-            _ => self.timed.push(Event { ts, tid: 0, kind: Kind::Packet { field: field as u16, bytes } }),
+            Some(Importer::InParts(split, _)) => {
+                return split(self, Whole { ts, field, bytes: kept.get(bytes), span: bytes, kept });
+            }
+            _ => self.queue(ts, Untimed { field, bytes }, 0),
         }
         Ok(())
+    }
+
+    /// Queues a part of a packet, which its importer will get with `note`. `ts` is `None` if the part's clock
+    /// cannot be converted.
+    pub fn queue_part(&mut self, ts: Option<Timestamp>, whole: &Whole<'_>, part: &[u8], note: u32) {
+        let Some(ts) = ts else { return self.out.stats.count(Stat::clock_sync_failure) };
+        self.latest = self.latest.max(ts);
+        self.events += 1;
+        self.queue(ts, Untimed { field: whole.field, bytes: whole.kept.narrow(whole.span, part) }, note);
+    }
+
+    fn queue(&mut self, ts: Timestamp, Untimed { field, bytes }: Untimed, note: u32) {
+        if ts.0 < 0 {
+            return self.out.stats.count(Stat::trace_sorter_negative_timestamp_dropped);
+        }
+        self.timed.push(Event { ts, tid: note, kind: Kind::Packet { field: field as u16, bytes } });
     }
 
     fn bundle(&mut self, facts: &BundleFacts) {
@@ -236,7 +278,7 @@ impl<'a> Scan<'a> {
     }
 }
 
-/// Numbers the CPUs' lists from 1, in the order that breaks ties: by first appearance, with each list
+/// Numbers the CPUs' lists from 2, in the order that breaks ties: by first appearance, with each list
 /// after the same list of every lower CPU.
 #[derive(Default)]
 struct Streams(HashMap<(u16, List), u16>);
@@ -247,7 +289,7 @@ impl Streams {
     fn number(&mut self, cpu: u16, list: List) -> u16 {
         if !self.0.contains_key(&(cpu, list)) {
             for cpu in 0..=cpu {
-                let next = self.0.len() as u16 + 1;
+                let next = self.0.len() as u16 + 2;
                 self.0.entry((cpu, list)).or_insert(next);
             }
         }

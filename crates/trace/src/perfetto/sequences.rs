@@ -80,7 +80,29 @@ impl Sequences {
         let changes = self.changes.get(user.block as usize)?;
         let (_, generation) =
             changes[changes.partition_point(|&(start, _)| start <= user.start).checked_sub(1)?];
+        self.message_in(kept, generation, field, id)
+    }
+
+    /// An interned message of a generation.
+    pub fn message_in<'k>(
+        &self,
+        kept: &'k Kept,
+        generation: Generation,
+        field: u32,
+        id: u64,
+    ) -> Option<&'k [u8]> {
         self.interned.get(&(generation, field, id)).map(|&span| kept.get(span))
+    }
+
+    /// As [`Sequences::message_in`], for one that is only a string.
+    pub fn text_in<'k>(
+        &self,
+        kept: &'k Kept,
+        generation: Generation,
+        field: u32,
+        id: u64,
+    ) -> Option<&'k [u8]> {
+        Some(InternedString::decode(self.message_in(kept, generation, field, id)?).ok()?.text)
     }
 
     /// As [`Sequences::message`], for one that is only a string.

@@ -191,12 +191,19 @@ impl Buffer {
 
 pub fn gpu_total(out: &mut Builder, event: &FtraceEvent<'_>) -> Decoded {
     let GpuTotal { gpu, pid, bytes } = event.fields()?;
-    if pid == 0 {
-        out.set_counter(event.ts, &GPU, &[gpu.into(), gpu.into()], bytes as f64);
-    } else if out.tasks.find_thread(pid.into()).is_some() {
-        // The driver frees a process's memory after its death, which must not bring the process back.
-        let upid = out.tasks.process(pid.into());
-        out.set_counter(event.ts, &PROCESS_GPU, &[gpu.into(), gpu.into(), upid.into()], bytes as f64);
+    // The driver frees a process's memory after its death, which must not bring the process back.
+    if pid == 0 || out.tasks.find_thread(pid.into()).is_some() {
+        gpu_memory(out, event.ts, gpu, pid, bytes);
     }
     Ok(())
+}
+
+/// The GPU memory of a process, or with `pid` 0 of all.
+pub fn gpu_memory(out: &mut Builder, ts: Timestamp, gpu: u32, pid: u32, bytes: u64) {
+    if pid == 0 {
+        out.set_counter(ts, &GPU, &[gpu.into(), gpu.into()], bytes as f64);
+    } else {
+        let upid = out.tasks.process(pid.into());
+        out.set_counter(ts, &PROCESS_GPU, &[gpu.into(), gpu.into(), upid.into()], bytes as f64);
+    }
 }

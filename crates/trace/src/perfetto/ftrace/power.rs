@@ -12,7 +12,7 @@ static CPU_MAX: TrackKind =
     TrackKind::counter("cpu_max_frequency_limit", &["cpu"], "Cpu {cpu} Max Freq Limit");
 static CPU_MIN: TrackKind =
     TrackKind::counter("cpu_min_frequency_limit", &["cpu"], "Cpu {cpu} Min Freq Limit");
-static GPU_FREQUENCY: TrackKind =
+pub static GPU_FREQUENCY: TrackKind =
     TrackKind::counter("gpu_frequency", &["ugpu", "gpu"], "gpufreq").unit("kHz");
 pub static CLOCK_RATE: TrackKind =
     TrackKind::counter("clock_frequency", &["linux_device"], "{linux_device} Frequency");

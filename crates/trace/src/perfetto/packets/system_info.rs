@@ -5,7 +5,8 @@ use crate::wire::{self, Decode, Decoded, messages};
 
 messages! {
     struct Info<'a> {
-        1 kernel: Option<Kernel<'a>>, 2 fingerprint: Option<&'a [u8]>, 5 sdk: Option<i64>, 7 timezone: Option<i32>,
+        1 kernel: Option<Kernel<'a>>, 2 fingerprint: Option<&'a [u8]>, 5 sdk: Option<i64>, 6 page_size: u32,
+        7 timezone: Option<i32>,
         8 cpus: Option<u32>, 14 manufacturer: Option<&'a [u8]>, 16 ram: Option<i64>, 17 name: Option<&'a [u8]>,
     }
     struct Kernel<'a> { 1 name: &'a [u8], 2 version: &'a [u8], 3 release: &'a [u8], 4 arch: &'a [u8] }
@@ -45,8 +46,9 @@ fn sdk_of(release: &str) -> Option<i64> {
         .or(release.starts_with(['S', 'T']).then_some(31))
 }
 
-pub fn import(out: &mut Builder, bytes: &[u8]) -> Decoded {
+pub fn import(out: &mut Builder, page_size: &mut u32, bytes: &[u8]) -> Decoded {
     let info = Info::decode(bytes)?;
+    *page_size = info.page_size;
     if let Some(Kernel { name, version, release, arch }) = info.kernel {
         let linux = KernelVersion::parse(&String::from_utf8_lossy(release)).filter(|_| name == b"Linux");
         out.sched.kernel = linux.unwrap_or_default();
