@@ -1,0 +1,51 @@
+//! Loads the trace that a command names.
+
+use std::io;
+use std::path::Path;
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use anyhow::Context;
+use droidperf_trace::{LoadError, Trace};
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::output;
+
+/// A load that ends sooner shows no progress bar.
+const PATIENCE: Duration = Duration::from_millis(400);
+const BAR_STEPS: f64 = 1000.0;
+
+/// Whether `path` stands for standard input.
+pub fn is_stdin(path: &Path) -> bool {
+    path == Path::new("-")
+}
+
+/// What messages call `path`.
+pub fn name(path: &Path) -> String {
+    if is_stdin(path) { "standard input".into() } else { path.display().to_string() }
+}
+
+/// Loads a trace and prints its warnings. An error names the file, and downcasts to [`LoadError`].
+pub fn load(path: &Path) -> anyhow::Result<Trace> {
+    let (start, bar) = (Instant::now(), OnceLock::new());
+    let progress = |done: f64| {
+        if start.elapsed() > PATIENCE {
+            bar.get_or_init(|| progress_bar(path)).set_position((done * BAR_STEPS) as u64);
+        }
+    };
+    let loaded: Result<Trace, LoadError> = if is_stdin(path) {
+        droidperf_trace::load(io::stdin(), None, &progress)
+    } else {
+        droidperf_trace::load_file(path, &progress)
+    };
+    bar.get().inspect(|bar| bar.finish_and_clear());
+    let trace = loaded.with_context(|| name(path))?;
+    trace.warnings().iter().for_each(|warning| output::warn(path, warning));
+    Ok(trace)
+}
+
+/// It draws on standard error, and only if that is a terminal.
+fn progress_bar(path: &Path) -> ProgressBar {
+    let style = ProgressStyle::with_template("Loading {msg} {wide_bar} {percent}%").unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(BAR_STEPS as u64).with_style(style).with_message(output::printable(&name(path)).into_owned())
+}
