@@ -46,6 +46,9 @@ pub fn load(path: &Path) -> anyhow::Result<Trace> {
 
 /// It draws on standard error, and only if that is a terminal.
 fn progress_bar(path: &Path) -> ProgressBar {
-    let style = ProgressStyle::with_template("Loading {msg} {wide_bar} {percent}%").unwrap_or_else(|_| ProgressStyle::default_bar());
-    ProgressBar::new(BAR_STEPS as u64).with_style(style).with_message(output::printable(&name(path)).into_owned())
+    let style = ProgressStyle::with_template("Loading {msg} {wide_bar} {percent}%")
+        .unwrap_or_else(|_| ProgressStyle::default_bar());
+    ProgressBar::new(BAR_STEPS as u64)
+        .with_style(style)
+        .with_message(output::printable(&name(path)).into_owned())
 }

@@ -37,14 +37,19 @@ pub fn warn(path: &Path, warning: &str) {
 }
 
 /// Lets `body` write to the file at `path`, or to standard output. A file is replaced only if `body` succeeds.
-pub fn write<T>(path: Option<&Path>, body: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>) -> anyhow::Result<T> {
+pub fn write<T>(
+    path: Option<&Path>,
+    body: impl FnOnce(&mut dyn Write) -> anyhow::Result<T>,
+) -> anyhow::Result<T> {
     let buffered = |sink: &mut dyn Write| {
         let mut out = BufWriter::with_capacity(BUFFER, sink);
         let result = body(&mut out)?;
         out.flush()?;
         anyhow::Ok(result)
     };
-    let Some(path) = path.filter(|path| !crate::input::is_stdin(path)) else { return buffered(&mut io::stdout().lock()) };
+    let Some(path) = path.filter(|path| !crate::input::is_stdin(path)) else {
+        return buffered(&mut io::stdout().lock());
+    };
     let name = || path.display().to_string();
     let old = fs::metadata(path).ok();
     // A device or a pipe is written in place.

@@ -54,7 +54,9 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         let message = "the trace is on standard input, so give the SQL as an argument or with -f";
         crate::Arguments::command().error(ErrorKind::MissingRequiredArgument, message).exit();
     }
-    if output.as_ref().is_some_and(|output| fs::canonicalize(output).is_ok_and(|output| fs::canonicalize(&trace).ok() == Some(output))) {
+    if output.as_ref().is_some_and(|output| {
+        fs::canonicalize(output).is_ok_and(|output| fs::canonicalize(&trace).ok() == Some(output))
+    }) {
         bail!("{}: the results would replace the trace", trace.display());
     }
     let script = match sql {
@@ -72,7 +74,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     // The system frees the tables faster than their destructors would.
     let mut engine = mem::ManuallyDrop::new(Engine::new(loaded.into())?);
     let terminal = output.is_none() && io::stdout().is_terminal();
-    let printer = Printer { format: format.unwrap_or(if terminal { Format::Table } else { Format::Csv }), terminal };
+    let printer =
+        Printer { format: format.unwrap_or(if terminal { Format::Table } else { Format::Csv }), terminal };
     output::write(output.as_deref(), |out| match &script {
         Some((name, sql)) => {
             let script = engine.run(name, sql);

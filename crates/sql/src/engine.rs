@@ -48,7 +48,8 @@ impl Engine {
 
 /// Whether `sql` holds a statement, and a semicolon ends its last.
 pub fn is_complete(sql: &str) -> bool {
-    let statements = std::iter::successors(next_statement(sql, 0), |(range, _)| next_statement(sql, range.end));
+    let statements =
+        std::iter::successors(next_statement(sql, 0), |(range, _)| next_statement(sql, range.end));
     statements.last().is_some_and(|(_, ended)| ended)
 }
 

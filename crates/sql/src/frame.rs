@@ -64,7 +64,10 @@ impl Vector {
             Cells::I64(cells) => Self::Ints(pick(cells, rows, i64::NULL)),
             Cells::F64(cells) => Self::Reals(pick(cells, rows, f64::NAN)),
             Cells::Str(cells) => Self::Strs(pick(cells, rows, Str::NULL)),
-            _ => rows.iter().map(|&row| if row == u32::MAX { Value::Null } else { column.get(row as usize) }).collect(),
+            _ => rows
+                .iter()
+                .map(|&row| if row == u32::MAX { Value::Null } else { column.get(row as usize) })
+                .collect(),
         }
     }
 
@@ -170,7 +173,10 @@ impl Frame {
         Self::over(part(&whole).row_count(), Part(whole, part))
     }
 
-    pub(crate) fn of_trace(trace: &std::sync::Arc<droidperf_trace::Trace>, table: &droidperf_trace::TableEntry) -> Self {
+    pub(crate) fn of_trace(
+        trace: &std::sync::Arc<droidperf_trace::Trace>,
+        table: &droidperf_trace::TableEntry,
+    ) -> Self {
         Self::over((table.get)(trace).row_count(), TracePart(trace.clone(), table.get))
     }
 

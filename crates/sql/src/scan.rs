@@ -85,7 +85,10 @@ impl Relation {
 
     /// A table whose columns are declared with the types that they hold.
     pub fn stored(name: &str, columns: impl IntoIterator<Item = impl Into<String>>, frame: Frame) -> Self {
-        let spec = |(index, name): (usize, String)| ColumnSpec { name, sql_type: frame.kind(index).sql_type().into() };
+        let spec = |(index, name): (usize, String)| ColumnSpec {
+            name,
+            sql_type: frame.kind(index).sql_type().into(),
+        };
         let columns = columns.into_iter().map(Into::into).enumerate().map(spec).collect();
         Self::new(name, columns, Source::Stored(Rc::new(frame)))
     }

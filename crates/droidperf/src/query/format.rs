@@ -40,7 +40,13 @@ impl Format {
     }
 }
 
-fn separated(mut rows: Rows<'_>, end: &str, field: fn(&Datum<'_>, &mut Line) -> io::Result<()>, terminal: bool, out: &mut dyn Write) -> anyhow::Result<()> {
+fn separated(
+    mut rows: Rows<'_>,
+    end: &str,
+    field: fn(&Datum<'_>, &mut Line) -> io::Result<()>,
+    terminal: bool,
+    out: &mut dyn Write,
+) -> anyhow::Result<()> {
     let mut line = Line::new();
     let mut record = |values: &mut dyn Iterator<Item = Datum<'_>>| {
         line.clear();
@@ -79,7 +85,8 @@ fn spreadsheet_field(value: &Datum<'_>, line: &mut Line) -> io::Result<()> {
         Datum::Null => Ok(()),
         Datum::Text(text) => {
             // A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first.
-            let formula = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+            let formula =
+                text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
             write!(line, "\"{}{}\"", if formula { "'" } else { "" }, text.replace('"', "\"\""))
         }
         _ => write!(line, "{value}"),

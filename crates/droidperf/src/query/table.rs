@@ -13,7 +13,8 @@ const PAGE: usize = 1000;
 const MAX_WIDTH: usize = 100;
 
 pub fn write(mut rows: Rows<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
-    let mut header: Option<Vec<_>> = Some(rows.columns().iter().map(|name| printable(name).into_owned()).collect());
+    let mut header: Option<Vec<_>> =
+        Some(rows.columns().iter().map(|name| printable(name).into_owned()).collect());
     let mut widths: Vec<_> = header.iter().flatten().map(|name| name.width()).collect();
     let mut numeric = vec![false; widths.len()];
     loop {

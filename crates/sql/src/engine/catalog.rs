@@ -79,7 +79,9 @@ impl Parsed {
     pub(super) fn name(&self) -> Option<(Space, &str)> {
         match self {
             Self::Create { name, definition, .. } => match definition {
-                Definition::Function { columns: None, .. } | Definition::Delegate { .. } => Some((Space::Function, name)),
+                Definition::Function { columns: None, .. } | Definition::Delegate { .. } => {
+                    Some((Space::Function, name))
+                }
                 Definition::Macro { .. } => Some((Space::Macro, name)),
                 Definition::Index { .. } => None,
                 _ => Some((Space::Table, name)),
@@ -93,7 +95,8 @@ impl Parsed {
 impl Module {
     pub(super) fn statements(&self) -> impl Iterator<Item = Text> {
         let (text, sql) = (Text::new(self.name, self.sql), self.sql);
-        let ranges = std::iter::successors(next_statement(sql, 0), move |(range, _)| next_statement(sql, range.end));
+        let ranges =
+            std::iter::successors(next_statement(sql, 0), move |(range, _)| next_statement(sql, range.end));
         ranges.map(move |(range, _)| text.slice(range))
     }
 }
@@ -108,7 +111,9 @@ impl Context {
 
     /// Includes a module, or all whose names start with what comes before a `*`.
     pub(crate) fn include(&self, name: &str) -> Result<()> {
-        let matches = |module: &&Module| name.strip_suffix('*').map_or(module.name == name, |start| module.name.starts_with(start));
+        let matches = |module: &&Module| {
+            name.strip_suffix('*').map_or(module.name == name, |start| module.name.starts_with(start))
+        };
         if !MODULES.iter().any(|module| matches(&module)) {
             let help = self.suggest(&Missing { space: Space::Module, name: name.into() }, "");
             return Err(Error::new(format!("no such module: {name}")).with_help(help));
@@ -134,7 +139,12 @@ impl Context {
     }
 
     fn defer(&self, space: Space, name: &str, pending: Pending) {
-        self.catalog.borrow_mut().pending.entry((space, name.to_ascii_lowercase())).or_default().push(pending);
+        self.catalog
+            .borrow_mut()
+            .pending
+            .entry((space, name.to_ascii_lowercase()))
+            .or_default()
+            .push(pending);
     }
 
     fn add_item(&self, item: &'static Item) -> Result<()> {
@@ -142,7 +152,9 @@ impl Context {
         match *item {
             Item::Function(name, arity, body) => self.register_scalar(name, arity, Box::new(body))?,
             Item::Aggregate(name, arity, start) => self.register_aggregate(name, arity, start)?,
-            Item::Macro(name, body) => _ = self.catalog.borrow_mut().macros.insert(name.into(), Macro::Native(body).into()),
+            Item::Macro(name, body) => {
+                _ = self.catalog.borrow_mut().macros.insert(name.into(), Macro::Native(body).into())
+            }
             Item::Using(..) => {}
             _ => self.defer(Space::Table, item.name().1, Pending::Item(item)),
         }
@@ -185,15 +197,22 @@ impl Context {
         let stored = |schema: droidperf_table::Schema, frame| {
             Relation::stored(schema.name, schema.columns.iter().map(|column| column.name), frame)
         };
-        let computed = |name: &'static str, columns, arity, costly, body: fn(&Context, &[crate::Input]) -> Result<Frame>| {
-            let compute = Box::new(move |context: &Context, inputs: &[crate::Input], _| body(context, inputs));
+        let computed = |name: &'static str,
+                        columns,
+                        arity,
+                        costly,
+                        body: fn(&Context, &[crate::Input]) -> Result<Frame>| {
+            let compute =
+                Box::new(move |context: &Context, inputs: &[crate::Input], _| body(context, inputs));
             Relation::new(name, columns, Source::Computed { compute, arity, costly })
         };
         self.add_relation(match *pending {
             Pending::Statement(ref statement) => return self.execute_whole(statement),
             Pending::Trace(table) => stored((table.schema)(), Frame::of_trace(self.trace(), table)),
             Pending::Item(&Item::Table(schema, build)) => stored(schema(), build(self)?),
-            Pending::Item(&Item::TableFunction(name, arity, columns, body)) => computed(name, columns(), (arity, arity), false, body),
+            Pending::Item(&Item::TableFunction(name, arity, columns, body)) => {
+                computed(name, columns(), (arity, arity), false, body)
+            }
             Pending::Item(&Item::Operator(name, body)) => {
                 let column = |index| ColumnSpec { name: format!("c{index}"), sql_type: String::new() };
                 computed(name, (0..OPERATOR_COLUMNS).map(column).collect(), (1, OPERATOR_INPUTS), true, body)

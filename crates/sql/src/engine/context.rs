@@ -150,7 +150,10 @@ impl Context {
     }
 
     fn recover(&self, failure: Failure) -> Error {
-        self.raised.take().filter(|raised| raised.message() == failure.message).unwrap_or_else(|| failure.into())
+        self.raised
+            .take()
+            .filter(|raised| raised.message() == failure.message)
+            .unwrap_or_else(|| failure.into())
     }
 
     pub(super) fn end_statement(&self) {
@@ -165,16 +168,22 @@ impl Context {
                 Err(failure) => failure,
             };
             let missing = super::suggest::Missing::from_message(&failure.message);
-            let named = || tokens(&text).find(|token| missing.as_ref().is_some_and(|missing| token.is(&missing.name)));
+            let named = || {
+                tokens(&text).find(|token| missing.as_ref().is_some_and(|missing| token.is(&missing.name)))
+            };
             // An offset within a view's own text means nothing here.
             let offset = failure.offset.filter(|&offset| match &missing {
-                Some(missing) => text.get(offset..).is_some_and(|rest| tokens(rest).take(5).any(|token| token.is(&missing.name))),
+                Some(missing) => text
+                    .get(offset..)
+                    .is_some_and(|rest| tokens(rest).take(5).any(|token| token.is(&missing.name))),
                 None => offset < text.len(),
             });
             let blame = |error| text.blame(offset.or_else(|| Some(named()?.start)).unwrap_or(0), error);
             match &missing {
                 Some(missing) if self.realize(missing.space, &missing.name).map_err(blame)? => {}
-                Some(missing) => return Err(blame(Error::from(failure).with_help(self.suggest(missing, &text)))),
+                Some(missing) => {
+                    return Err(blame(Error::from(failure).with_help(self.suggest(missing, &text))));
+                }
                 None => return Err(blame(self.recover(failure))),
             }
         }
@@ -201,14 +210,21 @@ impl Context {
         if !costly {
             return run();
         }
-        let same = |known: &Computed| Rc::ptr_eq(&known.relation, relation) && known.inputs == inputs && known.used == used;
+        let same = |known: &Computed| {
+            Rc::ptr_eq(&known.relation, relation) && known.inputs == inputs && known.used == used
+        };
         let known = self.results.borrow_mut().extract_if(.., |known| same(known)).next();
         let frame = known.map_or_else(run, |known| Ok(known.frame))?;
         let mut results = self.results.borrow_mut();
         if results.len() == MAX_RESULTS {
             results.remove(0);
         }
-        results.push(Computed { relation: relation.clone(), inputs: inputs.into(), used, frame: frame.clone() });
+        results.push(Computed {
+            relation: relation.clone(),
+            inputs: inputs.into(),
+            used,
+            frame: frame.clone(),
+        });
         Ok(frame)
     }
 }

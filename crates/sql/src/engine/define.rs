@@ -33,10 +33,18 @@ impl Context {
                 let offset = tokens(&text).nth(3).map_or(0, |token| token.start);
                 self.include(&module).map_err(|error| text.blame(offset, error))?;
             }
-            Parsed::Create { name, replace, definition } => self.create(&name, replace, definition).map_err(locate)?,
+            Parsed::Create { name, replace, definition } => {
+                self.create(&name, replace, definition).map_err(locate)?
+            }
             Parsed::DropIndex { name, table } => {
                 let indexes = &mut self.catalog.borrow_mut().indexes;
-                if indexes.extract_if(|known, on| known.eq_ignore_ascii_case(&name) && on.eq_ignore_ascii_case(&table)).count() == 0 {
+                if indexes
+                    .extract_if(|known, on| {
+                        known.eq_ignore_ascii_case(&name) && on.eq_ignore_ascii_case(&table)
+                    })
+                    .count()
+                    == 0
+                {
                     return Err(text.error(0, format!("no such index on {table}: {name}")));
                 }
             }
@@ -47,7 +55,8 @@ impl Context {
                 });
                 let Some(create) = found else { return self.prepare(text).map(Some) };
                 if !if_absent || self.kind_of(&name)?.is_none() {
-                    let VirtualTable { columns, rows } = create(self, &list(&arguments)).map_err(|error| text.blame(0, error))?;
+                    let VirtualTable { columns, rows } =
+                        create(self, &list(&arguments)).map_err(|error| text.blame(0, error))?;
                     let compute = Box::new(move |context: &Context, _: &[_], used| rows(context, used));
                     let source = Source::Computed { compute, arity: (0, 0), costly: true };
                     self.add_relation(Relation::new(&name, columns, source)).map_err(locate)?;
@@ -84,7 +93,8 @@ impl Context {
 
     /// `table` or `view`, if there is one of this name.
     fn kind_of(&self, name: &str) -> Result<Option<String>> {
-        let sql = "SELECT type FROM sqlite_master WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')";
+        let sql =
+            "SELECT type FROM sqlite_master WHERE name = ? COLLATE NOCASE AND type IN ('table', 'view')";
         let mut statement = Statement::new(&self.db, sql)?;
         statement.bind(0, &name.into())?;
         Ok(statement.step()?.then(|| statement.column(0).get().to_string()))
@@ -114,8 +124,15 @@ impl Context {
                 let mut query = self.prepare_select(query)?;
                 let types = check_columns(name, &query.columns, &schema)?;
                 let columns = query.collect(self)?.into_iter().zip(&query.columns).zip(types);
-                let columns = columns.map(|((vector, column), r#type)| settle(vector, r#type).map_err(|cause| Error::new(format!("{name}: column {column} {cause}"))));
-                let relation = Relation::stored(name, query.columns.clone(), Frame::new(columns.collect::<Result<_>>()?));
+                let columns = columns.map(|((vector, column), r#type)| {
+                    settle(vector, r#type)
+                        .map_err(|cause| Error::new(format!("{name}: column {column} {cause}")))
+                });
+                let relation = Relation::stored(
+                    name,
+                    query.columns.clone(),
+                    Frame::new(columns.collect::<Result<_>>()?),
+                );
                 drop(query);
                 self.vacate(name, replace)?;
                 self.add_relation(relation)
@@ -128,7 +145,9 @@ impl Context {
                 self.vacate(name, replace)?;
                 self.command(&format!("CREATE VIEW {} AS {}", quote(name), &*text))
             }
-            Definition::Function { parameters, columns, body } => self.create_function(name, replace, parameters, columns, body),
+            Definition::Function { parameters, columns, body } => {
+                self.create_function(name, replace, parameters, columns, body)
+            }
             Definition::Delegate { parameters, target } => self.delegate(name, replace, &parameters, &target),
             Definition::Macro { parameters, body } => {
                 let macros = &mut self.catalog.borrow_mut().macros;
@@ -142,7 +161,8 @@ impl Context {
                 // Scans build the indexes that pay, so this one is only checked and noted.
                 let columns: Vec<_> = columns.iter().map(|column| quote(column)).collect();
                 let sql = format!("SELECT {} FROM {}", columns.join(", "), quote(&table));
-                self.columns(&sql).map_err(|error| Error::new(error.message()).with_help(error.help().map(Into::into)))?;
+                self.columns(&sql)
+                    .map_err(|error| Error::new(error.message()).with_help(error.help().map(Into::into)))?;
                 let indexes = &mut self.catalog.borrow_mut().indexes;
                 if !replace && indexes.contains_key(&name.to_ascii_lowercase()) {
                     bail!("index {name} already exists");
@@ -171,13 +191,17 @@ fn check_columns(name: &str, columns: &[String], schema: &[Field]) -> Result<Vec
     let check = |column: &String| {
         let plain = column.bytes().all(|byte| byte.is_ascii_alphanumeric() || byte == b'_');
         if !plain || !column.starts_with(|first: char| !first.is_ascii_digit()) {
-            bail!("{name}: the column \"{column}\" needs a name of letters, digits and underscores; give it one with AS");
+            bail!(
+                "{name}: the column \"{column}\" needs a name of letters, digits and underscores; give it one with AS"
+            );
         }
         if !seen.insert(column.to_ascii_lowercase()) {
             bail!("{name}: more than one column is named {column}");
         }
         match schema.iter().find(|field| field.name == *column) {
-            None if !schema.is_empty() => bail!("{name}: the query has a column {column}, but the schema does not"),
+            None if !schema.is_empty() => {
+                bail!("{name}: the query has a column {column}, but the schema does not")
+            }
             field => Ok(field.map(|field| field.r#type)),
         }
     };
@@ -188,12 +212,16 @@ fn check_columns(name: &str, columns: &[String], schema: &[Field]) -> Result<Vec
 fn settle(vector: Vector, declared: Option<Type>) -> Result<Vector, String> {
     let values = || (0..vector.len()).map(|row| vector.cells().get(row));
     let r#type = match (declared, &vector) {
-        (Some(r#type @ (Type::Bytes | Type::Any)), _) => return Err(format!("cannot have the type {}", r#type.name())),
+        (Some(r#type @ (Type::Bytes | Type::Any)), _) => {
+            return Err(format!("cannot have the type {}", r#type.name()));
+        }
         (None | Some(Type::Long), Vector::Ints(_) | Vector::Nulls(_))
         | (None | Some(Type::Double), Vector::Reals(_))
         | (None | Some(Type::String), Vector::Strs(_)) => return Ok(vector),
         (Some(r#type), _) => r#type,
-        (None, _) if values().any(|value| matches!(value, Value::Str(_))) => return Err("mixes strings and numbers".into()),
+        (None, _) if values().any(|value| matches!(value, Value::Str(_))) => {
+            return Err("mixes strings and numbers".into());
+        }
         (None, _) if values().any(|value| matches!(value, Value::Real(_))) => Type::Double,
         (None, _) => Type::Long,
     };

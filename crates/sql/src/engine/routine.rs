@@ -26,17 +26,27 @@ impl Routine {
     fn prepare(&self, context: &Context) -> Result<(Query, Vec<usize>)> {
         let query = context.prepare_select(self.body.clone())?;
         let position = |variable: String| {
-            let found = self.parameters.iter().position(|field| variable.strip_prefix('$') == Some(&field.name));
+            let found =
+                self.parameters.iter().position(|field| variable.strip_prefix('$') == Some(&field.name));
             found.ok_or_else(|| {
-                let offset = tokens(&self.body).find(|token| token.text == variable).map_or(0, |token| token.start);
-                self.body.error(offset, format!("{} has no parameter {variable}; parameters are written $name", self.name))
+                let offset =
+                    tokens(&self.body).find(|token| token.text == variable).map_or(0, |token| token.start);
+                self.body.error(
+                    offset,
+                    format!("{} has no parameter {variable}; parameters are written $name", self.name),
+                )
             })
         };
         let positions = query.statement.parameter_names().into_iter().map(position).collect::<Result<_>>()?;
         Ok((query, positions))
     }
 
-    fn run<'a, T>(&self, context: &Context, argument: impl Fn(usize) -> Datum<'a>, read: impl FnOnce(&mut Query) -> Result<T>) -> Result<T> {
+    fn run<'a, T>(
+        &self,
+        context: &Context,
+        argument: impl Fn(usize) -> Datum<'a>,
+        read: impl FnOnce(&mut Query) -> Result<T>,
+    ) -> Result<T> {
         let idle = self.idle.borrow_mut().pop();
         let (mut query, positions) = idle.map_or_else(|| self.prepare(context), Ok)?;
         for (variable, &position) in positions.iter().enumerate() {
@@ -52,7 +62,12 @@ impl Routine {
         for (index, Field { name, r#type, .. }) in self.parameters.iter().enumerate() {
             let value = call.get(index);
             if !r#type.admits(&value) {
-                bail!("{}: the argument {name} must be {}, but is {}", self.name, r#type.name(), value.type_name());
+                bail!(
+                    "{}: the argument {name} must be {}, but is {}",
+                    self.name,
+                    r#type.name(),
+                    value.type_name()
+                );
             }
         }
         let key = if self.memo.borrow().is_some() { call.int(0)? } else { None };
@@ -79,12 +94,25 @@ impl Routine {
 }
 
 impl Context {
-    pub(super) fn create_function(&self, name: &str, replace: bool, parameters: Vec<Field>, columns: Option<Vec<Field>>, body: Text) -> Result<()> {
+    pub(super) fn create_function(
+        &self,
+        name: &str,
+        replace: bool,
+        parameters: Vec<Field>,
+        columns: Option<Vec<Field>>,
+        body: Text,
+    ) -> Result<()> {
         if parameters.iter().any(|field| field.variadic) {
             bail!("{name}: only a function that DELEGATES TO another can take any number of arguments");
         }
         let arity = parameters.len();
-        let routine = Rc::new(Routine { name: name.into(), parameters, body, idle: RefCell::default(), memo: RefCell::default() });
+        let routine = Rc::new(Routine {
+            name: name.into(),
+            parameters,
+            body,
+            idle: RefCell::default(),
+            memo: RefCell::default(),
+        });
         match columns {
             Some(columns) => self.create_table_function(routine, replace, columns),
             None => {
@@ -94,7 +122,10 @@ impl Context {
                 self.install(&key, Some(routine.clone()))?;
                 let check = routine.prepare(self).and_then(|prepared| {
                     if prepared.0.columns.len() != 1 {
-                        bail!("{name}: the body must give one column, but gives {}", prepared.0.columns.len());
+                        bail!(
+                            "{name}: the body must give one column, but gives {}",
+                            prepared.0.columns.len()
+                        );
                     }
                     routine.idle.borrow_mut().push(prepared);
                     Ok(())
@@ -116,7 +147,11 @@ impl Context {
         // The routine's statements keep the database open, so the database must not keep the routine.
         let weak = routine.as_ref().map(Rc::downgrade).unwrap_or_default();
         let missing = Error::new(format!("no such function: {}", key.0));
-        self.register_scalar(&key.0, key.1, Box::new(move |call| Ok(weak.upgrade().ok_or_else(|| missing.clone())?.call(call)?.into())))?;
+        self.register_scalar(
+            &key.0,
+            key.1,
+            Box::new(move |call| Ok(weak.upgrade().ok_or_else(|| missing.clone())?.call(call)?.into())),
+        )?;
         let functions = &mut self.catalog.borrow_mut().functions;
         match routine {
             Some(routine) => functions.insert(key.clone(), Some(routine)),
@@ -130,24 +165,45 @@ impl Context {
         let prepared = routine.prepare(self)?;
         let declared: Vec<_> = columns.iter().map(|field| field.name.as_str()).collect();
         if prepared.0.columns != declared {
-            bail!("{name}: RETURNS TABLE has ({}), but the body gives ({})", declared.join(", "), prepared.0.columns.join(", "));
+            bail!(
+                "{name}: RETURNS TABLE has ({}), but the body gives ({})",
+                declared.join(", "),
+                prepared.0.columns.join(", ")
+            );
         }
         routine.idle.borrow_mut().push(prepared);
         let compute = Box::new(move |context: &Context, inputs: &[Input], _| {
-            let argument = |index| if let Input::Value(value) = &inputs[index] { value.clone() } else { Datum::Null };
+            let argument =
+                |index| if let Input::Value(value) = &inputs[index] { value.clone() } else { Datum::Null };
             routine.run(context, argument, |query| query.collect(context)).map(Frame::new)
         });
-        let columns = columns.into_iter().map(|field| ColumnSpec { name: field.name, sql_type: field.r#type.sql_type().into() });
+        let columns = columns
+            .into_iter()
+            .map(|field| ColumnSpec { name: field.name, sql_type: field.r#type.sql_type().into() });
         self.vacate(&name, replace)?;
-        self.add_relation(Relation::new(&name, columns.collect(), Source::Computed { compute, arity: (arity, arity), costly: false }))
+        self.add_relation(Relation::new(
+            &name,
+            columns.collect(),
+            Source::Computed { compute, arity: (arity, arity), costly: false },
+        ))
     }
 
     /// Gives a function written in Rust a second name.
-    pub(super) fn delegate(&self, name: &str, replace: bool, parameters: &[Field], target: &str) -> Result<()> {
+    pub(super) fn delegate(
+        &self,
+        name: &str,
+        replace: bool,
+        parameters: &[Field],
+        target: &str,
+    ) -> Result<()> {
         let arity = (!parameters.iter().any(|field| field.variadic)).then_some(parameters.len());
         let wanted = target.trim_start_matches("__intrinsic_");
         let found = self.catalog.borrow().items.iter().find_map(|item| match **item {
-            Item::Function(known, count, body) if known.eq_ignore_ascii_case(wanted) && (count.is_none() || count == arity) => Some(body),
+            Item::Function(known, count, body)
+                if known.eq_ignore_ascii_case(wanted) && (count.is_none() || count == arity) =>
+            {
+                Some(body)
+            }
             _ => None,
         });
         let Some(body) = found else { bail!("{name}: no built-in function {target} takes these arguments") };

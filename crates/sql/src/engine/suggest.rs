@@ -29,7 +29,9 @@ impl Missing {
 impl Module {
     fn names(&self, space: Space) -> impl Iterator<Item = String> {
         let in_rust = self.items.iter().map(|item| item.name()).map(|(space, name)| (space, name.to_owned()));
-        let in_sql = self.statements().filter_map(|text| parse(&text).ok()?.name().map(|(space, name)| (space, name.to_owned())));
+        let in_sql = self
+            .statements()
+            .filter_map(|text| parse(&text).ok()?.name().map(|(space, name)| (space, name.to_owned())));
         in_rust.chain(in_sql).filter(move |(other, _)| *other == space).map(|(_, name)| name)
     }
 }
@@ -38,16 +40,22 @@ impl Context {
     /// Advice on a name that is missing from the statement `sql`.
     pub(super) fn suggest(&self, missing: &Missing, sql: &str) -> Option<String> {
         let known = self.known_names(missing.space, sql).into_iter().map(|name| (name, None));
-        let others = MODULES.iter().flat_map(|module| module.names(missing.space).map(|name| (name, Some(module.name))));
+        let others = MODULES
+            .iter()
+            .flat_map(|module| module.names(missing.space).map(|name| (name, Some(module.name))));
         let wanted = missing.name.to_ascii_lowercase();
         let close = known.chain(others).filter_map(|(name, module)| {
-            let distance = strsim::damerau_levenshtein(wanted.get(..200).unwrap_or(&wanted), &name.to_ascii_lowercase());
+            let distance =
+                strsim::damerau_levenshtein(wanted.get(..200).unwrap_or(&wanted), &name.to_ascii_lowercase());
             // A module is often named without its package.
-            let is_part = missing.space == Space::Module && (name.ends_with(&format!(".{wanted}")) || name.starts_with(&format!("{wanted}.")));
+            let is_part = missing.space == Space::Module
+                && (name.ends_with(&format!(".{wanted}")) || name.starts_with(&format!("{wanted}.")));
             (distance <= wanted.len().div_ceil(4) || is_part).then_some((distance, module, name))
         });
         match close.min()? {
-            (0, Some(module), name) if !module.starts_with("prelude.") => Some(format!("{name} needs `INCLUDE PERFETTO MODULE {module};`")),
+            (0, Some(module), name) if !module.starts_with("prelude.") => {
+                Some(format!("{name} needs `INCLUDE PERFETTO MODULE {module};`"))
+            }
             (_, Some(module), name) if !module.starts_with("prelude.") => {
                 Some(format!("did you mean {name}, from `INCLUDE PERFETTO MODULE {module};`?"))
             }
@@ -58,7 +66,9 @@ impl Context {
     fn known_names(&self, space: Space, sql: &str) -> Vec<String> {
         let listed = |sql| {
             let (mut names, mut statement) = (Vec::new(), Statement::new(&self.db, sql).ok());
-            while let Some(statement) = statement.as_mut().and_then(|statement| statement.step().ok()?.then_some(statement)) {
+            while let Some(statement) =
+                statement.as_mut().and_then(|statement| statement.step().ok()?.then_some(statement))
+            {
                 names.push(statement.column(0).get().to_string());
             }
             names
@@ -70,10 +80,16 @@ impl Context {
             Space::Module => MODULES.iter().map(|module| module.name.into()).collect(),
             Space::Column => {
                 let words: foldhash::HashSet<_> = tokens(sql).filter_map(|token| token.name()).collect();
-                let columns = |word: &String| Statement::new(&self.db, &format!("SELECT * FROM {}", quote(word))).ok();
+                let columns =
+                    |word: &String| Statement::new(&self.db, &format!("SELECT * FROM {}", quote(word))).ok();
                 let aliases = tokens(sql).zip(tokens(sql).skip(1)).filter(|(before, _)| before.is("AS"));
                 let aliases = aliases.filter_map(|(_, alias)| alias.name());
-                words.iter().filter_map(columns).flat_map(|statement| statement.column_names()).chain(aliases).collect()
+                words
+                    .iter()
+                    .filter_map(columns)
+                    .flat_map(|statement| statement.column_names())
+                    .chain(aliases)
+                    .collect()
             }
         };
         names.extend(self.catalog.borrow().pending_names(space));

@@ -120,7 +120,10 @@ impl Cursor {
         self.tests.clear();
         self.matchers.resize_with(self.matchers.len().max(operands.len()), Matcher::default);
         for ((term, &operand), matcher) in plan.terms.iter().zip(operands).zip(&mut self.matchers) {
-            self.tests.push((term.column, Test::new(term, self.frame.kind(term.column), operand, matcher, context)?));
+            self.tests.push((
+                term.column,
+                Test::new(term, self.frame.kind(term.column), operand, matcher, context)?,
+            ));
         }
         self.narrow();
         self.backward = if let Order::Backward(column) = plan.order { Some(column) } else { None };
@@ -135,8 +138,11 @@ impl Cursor {
             (None, _) => return self.refill(context),
         }
         if let Order::Sort(order) = &plan.order {
-            let count = |value: &Argument<'_>| if let Datum::Int(int) = value.get() { usize::try_from(int).ok() } else { None };
-            let limit = limits[..plan.limits].iter().map(count).reduce(|limit, offset| limit?.checked_add(offset?));
+            let count = |value: &Argument<'_>| {
+                if let Datum::Int(int) = value.get() { usize::try_from(int).ok() } else { None }
+            };
+            let limit =
+                limits[..plan.limits].iter().map(count).reduce(|limit, offset| limit?.checked_add(offset?));
             sort(&self.frame, order, limit.flatten(), &context.strings(), &mut self.rows);
         }
         self.at = 0;
@@ -154,7 +160,8 @@ impl Cursor {
             return;
         }
         let (first, last) = (self.pending.start as i64, self.pending.end as i64 - 1);
-        let Some((candidates, range)) = self.look_up_ids().or_else(|| self.look_up_key()).or_else(|| self.look_up_keys())
+        let Some((candidates, range)) =
+            self.look_up_ids().or_else(|| self.look_up_key()).or_else(|| self.look_up_keys())
         else {
             return;
         };
@@ -172,7 +179,8 @@ impl Cursor {
                 && self.pending.len() > 1
                 && is_sorted(&self.frame, *column)
             {
-                self.pending = self.candidates.between(self.pending.clone(), self.frame.cells(*column), low, high);
+                self.pending =
+                    self.candidates.between(self.pending.clone(), self.frame.cells(*column), low, high);
                 *test = Test::Always;
             }
         }
@@ -196,13 +204,17 @@ impl Cursor {
     /// For equalities, through one index on all their columns.
     fn look_up_key(&mut self) -> Option<(Candidates, Range<usize>)> {
         self.key_columns.clear();
-        self.key_columns.extend(self.tests.iter().filter(|(_, test)| test.key().is_some()).map(|(column, _)| column));
+        self.key_columns
+            .extend(self.tests.iter().filter(|(_, test)| test.key().is_some()).map(|(column, _)| column));
         if self.key_columns.is_empty() {
             return None;
         }
         let index = self.frame.index(&self.key_columns, self.pending.len())?;
         let range = index.find(self.tests.iter().filter_map(|(_, test)| test.key()));
-        self.tests.iter_mut().filter(|(_, test)| test.key().is_some()).for_each(|(_, test)| *test = Test::Always);
+        self.tests
+            .iter_mut()
+            .filter(|(_, test)| test.key().is_some())
+            .for_each(|(_, test)| *test = Test::Always);
         Some((Candidates::Indexed(index), range))
     }
 
@@ -315,9 +327,12 @@ impl Cursor {
                 Some(Input::Value(value)) => Output::Datum(value.clone()),
                 _ => Output::NULL,
             },
-            Some(Hidden::FoldRequest) => {
-                self.plan.as_ref().and_then(|(_, plan)| plan.fold.as_ref()).map(|(_, request)| &*request.text).into()
-            }
+            Some(Hidden::FoldRequest) => self
+                .plan
+                .as_ref()
+                .and_then(|(_, plan)| plan.fold.as_ref())
+                .map(|(_, request)| &*request.text)
+                .into(),
             Some(Hidden::Partial(at)) => match &self.folded {
                 Some(folded) => Output::Cell(folded.result(at, self.row() as u32)?),
                 None => Output::NULL,

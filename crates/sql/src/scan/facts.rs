@@ -62,8 +62,14 @@ impl Frame {
         if column == ROW_NUMBER { Cells::RowNumber } else { self.column(column) }
     }
 
-    fn fact<T: Copy>(&self, column: usize, pick: fn(&ColumnFacts) -> &OnceCell<T>, find: impl FnOnce() -> T) -> T {
-        let all = self.facts.columns.get_or_init(|| self.columns().iter().map(|_| Default::default()).collect());
+    fn fact<T: Copy>(
+        &self,
+        column: usize,
+        pick: fn(&ColumnFacts) -> &OnceCell<T>,
+        find: impl FnOnce() -> T,
+    ) -> T {
+        let all =
+            self.facts.columns.get_or_init(|| self.columns().iter().map(|_| Default::default()).collect());
         match all.get(column) {
             Some(facts) => *pick(facts).get_or_init(find),
             None => find(),

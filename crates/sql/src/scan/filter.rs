@@ -44,7 +44,13 @@ fn holds(op: Op, order: Ordering) -> bool {
 
 impl Test {
     /// The test for `term` on a column that holds `kind`.
-    pub fn new(term: &Term, kind: Kind, value: Argument<'_>, matcher: &mut Matcher, context: &Context) -> Result<Self> {
+    pub fn new(
+        term: &Term,
+        kind: Kind,
+        value: Argument<'_>,
+        matcher: &mut Matcher,
+        context: &Context,
+    ) -> Result<Self> {
         let op = term.op;
         let operand = match op {
             Op::IsNull => return Ok(Self::Null),
@@ -60,12 +66,16 @@ impl Test {
             (_, Datum::Null) if op == Op::Is => Self::Null,
             (_, Datum::Null) => Self::Never,
             (Kind::Int, Datum::Int(int)) => Self::ints(op, int.into(), int.into(), Value::Int(int)),
-            (Kind::Int, Datum::Real(real)) => Self::ints(op, real.floor() as i128, real.ceil() as i128, Value::Real(real)),
+            (Kind::Int, Datum::Real(real)) => {
+                Self::ints(op, real.floor() as i128, real.ceil() as i128, Value::Real(real))
+            }
             (Kind::Real, Datum::Int(int)) => Self::Number(op, Value::Int(int)),
             (Kind::Real, Datum::Real(real)) => Self::Number(op, Value::Real(real)),
             (Kind::Int | Kind::Real, _) if term.exact && holds(op, Ordering::Less) => Self::NotNull,
             (Kind::Int | Kind::Real, _) if term.exact => Self::Never,
-            (Kind::Text, Datum::Text(text)) if equality => context.strings().find(&text).map_or(Self::Never, Self::Is),
+            (Kind::Text, Datum::Text(text)) if equality => {
+                context.strings().find(&text).map_or(Self::Never, Self::Is)
+            }
             (Kind::Text, Datum::Text(text)) if op == Op::Ne => {
                 context.strings().find(&text).map_or(Self::NotNull, Self::IsNot)
             }
@@ -90,12 +100,16 @@ impl Test {
 
     fn one_of(kind: Kind, list: Argument<'_>, context: &Context) -> Result<Self> {
         let (mut keys, mut decidable) = (HashSet::default(), kind != Kind::Mixed);
-        list.for_each_in(|item| match (kind, if kind == Kind::Text { item.get() } else { item.numeric() }) {
-            (Kind::Text, Datum::Text(text)) => keys.extend(context.strings().find(&text).map(Value::Str).map(Key::of)),
-            (Kind::Text, Datum::Int(_) | Datum::Real(_)) => decidable = false,
-            (_, Datum::Int(int)) => _ = keys.insert(Key::of(Value::Int(int))),
-            (_, Datum::Real(real)) => _ = keys.insert(Key::of(Value::Real(real))),
-            _ => {}
+        list.for_each_in(|item| {
+            match (kind, if kind == Kind::Text { item.get() } else { item.numeric() }) {
+                (Kind::Text, Datum::Text(text)) => {
+                    keys.extend(context.strings().find(&text).map(Value::Str).map(Key::of))
+                }
+                (Kind::Text, Datum::Int(_) | Datum::Real(_)) => decidable = false,
+                (_, Datum::Int(int)) => _ = keys.insert(Key::of(Value::Int(int))),
+                (_, Datum::Real(real)) => _ = keys.insert(Key::of(Value::Real(real))),
+                _ => {}
+            }
         })?;
         Ok(if decidable { Self::OneOf(keys) } else { Self::Always })
     }
@@ -112,10 +126,18 @@ impl Test {
     }
 
     /// Keeps the rows of `batch` that pass.
-    pub fn apply(&self, cells: Cells<'_>, batch: &mut Batch<'_>, matcher: &mut Matcher, context: &Context) -> Result<()> {
+    pub fn apply(
+        &self,
+        cells: Cells<'_>,
+        batch: &mut Batch<'_>,
+        matcher: &mut Matcher,
+        context: &Context,
+    ) -> Result<()> {
         fn between<T: Raw + Into<i64>>(cells: &[T], low: i64, high: i64, batch: &mut Batch<'_>) {
             let width = high.wrapping_sub(low) as u64;
-            batch.keep_cells(cells, T::NULL, |raw| (raw != T::NULL) & (raw.into().wrapping_sub(low) as u64 <= width));
+            batch.keep_cells(cells, T::NULL, |raw| {
+                (raw != T::NULL) & (raw.into().wrapping_sub(low) as u64 <= width)
+            });
         }
         match (self, cells) {
             (Self::Always, _) => {}
@@ -131,11 +153,15 @@ impl Test {
             (Self::Null, _) => batch.keep(|row| matches!(cells.get(row), Value::Null)),
             (Self::NotNull, _) => batch.keep(|row| !matches!(cells.get(row), Value::Null)),
             (&Self::Number(op, number), _) => {
-                batch.keep(|row| compare_numbers(cells.get(row), number).is_some_and(|order| holds(op, order)));
+                batch.keep(|row| {
+                    compare_numbers(cells.get(row), number).is_some_and(|order| holds(op, order))
+                });
             }
             (&Self::Is(text), Cells::Str(cells)) => batch.keep_cells(cells, Str::NULL, |cell| cell == text),
             (&Self::Is(text), _) => batch.keep(|row| cells.get(row) == Value::Str(text)),
-            (&Self::IsNot(text), _) => batch.keep(|row| matches!(cells.get(row), Value::Str(cell) if cell != text)),
+            (&Self::IsNot(text), _) => {
+                batch.keep(|row| matches!(cells.get(row), Value::Str(cell) if cell != text))
+            }
             (Self::OneOf(keys), _) => batch.keep(|row| keys.contains(&Key::of(cells.get(row)))),
             (Self::Text, _) => {
                 let mut result = Ok(());
@@ -180,7 +206,8 @@ impl Batch<'_> {
         self.rows.clear();
         // A mask for each run of cells compiles to vector instructions, and an empty one costs nothing more.
         for (run, start) in cells[range.clone()].chunks(32).zip((range.start as u32..).step_by(32)) {
-            let mut mask = run.iter().enumerate().fold(0_u32, |mask, (at, &cell)| mask | u32::from(passes(cell)) << at);
+            let mut mask =
+                run.iter().enumerate().fold(0_u32, |mask, (at, &cell)| mask | u32::from(passes(cell)) << at);
             while mask != 0 {
                 self.rows.push(start + mask.trailing_zeros());
                 mask &= mask - 1;
@@ -208,7 +235,8 @@ pub(super) struct Matcher {
 
 impl Matcher {
     fn set(&mut self, op: Op, operand: Datum<'_>) -> Test {
-        let (known_op, known) = self.question.as_ref().map_or((None, None), |(op, known)| (Some(*op), Some(known)));
+        let (known_op, known) =
+            self.question.as_ref().map_or((None, None), |(op, known)| (Some(*op), Some(known)));
         if known_op != Some(op) {
             self.statement = None;
         }

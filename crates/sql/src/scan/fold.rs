@@ -64,7 +64,10 @@ impl Request {
 
     /// A bit for each column that the partial results are made from.
     pub fn inputs(&self) -> u64 {
-        self.partials.iter().filter(|(partial, _)| *partial != Partial::Rows).fold(0, |mask, (_, column)| mask | 1 << column)
+        self.partials
+            .iter()
+            .filter(|(partial, _)| *partial != Partial::Rows)
+            .fold(0, |mask, (_, column)| mask | 1 << column)
     }
 
     pub fn counts_rows_only(&self) -> bool {
@@ -84,7 +87,8 @@ pub(super) struct Folded {
 
 impl Folded {
     pub fn new(request: &Request, keys: usize) -> Self {
-        let partials = request.partials.iter().map(|&(partial, column)| (partial, column, Vec::new())).collect();
+        let partials =
+            request.partials.iter().map(|&(partial, column)| (partial, column, Vec::new())).collect();
         Self { grouper: Grouper::new(keys), partials, groups: Vec::new() }
     }
 

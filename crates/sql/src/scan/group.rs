@@ -17,7 +17,9 @@ impl Key {
     #[inline]
     pub fn of(value: Value) -> Self {
         match value {
-            Value::Real(real) if compare_mixed(real as i64, real).is_eq() => Self::exact(Value::Int(real as i64)),
+            Value::Real(real) if compare_mixed(real as i64, real).is_eq() => {
+                Self::exact(Value::Int(real as i64))
+            }
             _ => Self::exact(value),
         }
     }
@@ -85,7 +87,13 @@ impl Grouper {
     }
 
     /// Replaces `groups` with the group of each of `rows`.
-    pub fn assign(&mut self, columns: &[Cells<'_>], key: impl Fn(Value) -> Key, rows: &[u32], groups: &mut Vec<u32>) {
+    pub fn assign(
+        &mut self,
+        columns: &[Cells<'_>],
+        key: impl Fn(Value) -> Key,
+        rows: &[u32],
+        groups: &mut Vec<u32>,
+    ) {
         groups.clear();
         groups.resize(rows.len(), 0);
         for (stage, cells) in self.stages.iter_mut().zip(columns) {
@@ -110,7 +118,11 @@ impl Grouper {
 }
 
 /// Puts `items` in the order of their `groups`, stably. Also gives where each of `count` groups starts, and the end.
-pub(super) fn scatter(items: impl Iterator<Item = u32>, groups: &[u32], count: usize) -> (Vec<u32>, Vec<u32>) {
+pub(super) fn scatter(
+    items: impl Iterator<Item = u32>,
+    groups: &[u32],
+    count: usize,
+) -> (Vec<u32>, Vec<u32>) {
     let mut starts = vec![0_u32; count + 2];
     groups.iter().for_each(|&group| starts[group as usize + 2] += 1);
     (2..starts.len()).for_each(|at| starts[at] += starts[at - 1]);

@@ -40,7 +40,8 @@ impl Index {
 
     /// The part of `rows` that has these keys.
     pub fn find(&self, keys: impl IntoIterator<Item = Key>) -> Range<usize> {
-        let span = |group: u32| self.starts[group as usize] as usize..self.starts[group as usize + 1] as usize;
+        let span =
+            |group: u32| self.starts[group as usize] as usize..self.starts[group as usize + 1] as usize;
         self.grouper.find(keys).map_or(0..0, span)
     }
 

@@ -63,7 +63,9 @@ impl Relation {
     pub fn plan(&self, info: &mut IndexInfo<'_>) -> Result<bool> {
         let constraints = info.constraints();
         let equal_to = |column| {
-            let on_column = move |(_, found): &(usize, &Constraint<'_>)| found.column == Some(column) && found.op == Op::Eq;
+            let on_column = move |(_, found): &(usize, &Constraint<'_>)| {
+                found.column == Some(column) && found.op == Op::Eq
+            };
             constraints.iter().enumerate().filter(on_column).max_by_key(|(_, found)| found.usable)
         };
         let mut taken = Vec::new();
@@ -77,31 +79,42 @@ impl Relation {
         let arguments = taken.len();
         if arguments < fewest {
             // SQLite also asks about each side of an OR on its own, without the arguments.
-            let given = (0..fewest).all(|argument| Used(info.used_columns()).contains(self.columns.len() + argument));
+            let given =
+                (0..fewest).all(|argument| Used(info.used_columns()).contains(self.columns.len() + argument));
             if given {
                 return Ok(false);
             }
             bail!("{} takes {fewest} argument{}", self.name, if fewest == 1 { "" } else { "s" });
         }
         let request = match equal_to(self.columns.len()).filter(|_| self.can_fold()) {
-            None if self.can_fold() && Used(info.used_columns()).contains(self.columns.len()) => return Ok(false),
+            None if self.can_fold() && Used(info.used_columns()).contains(self.columns.len()) => {
+                return Ok(false);
+            }
             None => None,
-            Some((at, constraint)) => match constraint.literal.and_then(|text| Request::parse(&text.to_text()?)) {
-                Some(request) if constraint.usable => Some((at, request)),
-                Some(_) => return Ok(false),
-                None => bail!("{} is a table, not a function", self.name),
-            },
+            Some((at, constraint)) => {
+                match constraint.literal.and_then(|text| Request::parse(&text.to_text()?)) {
+                    Some(request) if constraint.usable => Some((at, request)),
+                    Some(_) => return Ok(false),
+                    None => bail!("{} is a table, not a function", self.name),
+                }
+            }
         };
 
-        let mut chosen: Vec<_> =
-            constraints.iter().enumerate().filter_map(|(at, constraint)| Some((at, self.term(constraint)?))).collect();
+        let mut chosen: Vec<_> = constraints
+            .iter()
+            .enumerate()
+            .filter_map(|(at, constraint)| Some((at, self.term(constraint)?)))
+            .collect();
         // The cheap and selective tests run first.
-        chosen.sort_by_key(|(_, term)| (selectivity(term.op) * 100.0) as u32 + 100 * u32::from(is_pattern(term.op)));
+        chosen.sort_by_key(|(_, term)| {
+            (selectivity(term.op) * 100.0) as u32 + 100 * u32::from(is_pattern(term.op))
+        });
         taken.extend(chosen.iter().map(|(at, term)| (*at, term.exact)));
         let terms: Vec<_> = chosen.into_iter().map(|(_, term)| term).collect();
 
         let distinct = info.distinct();
-        let wanted: Option<Vec<_>> = info.order().map(|(column, down)| Some((self.own_column(column)?, down))).collect();
+        let wanted: Option<Vec<_>> =
+            info.order().map(|(column, down)| Some((self.own_column(column)?, down))).collect();
         // For DISTINCT alone, SQLite's own order is that of first appearance, which folding keeps.
         let wanted = wanted.filter(|wanted| !wanted.is_empty() && distinct != 2);
         let ordered = wanted.is_some();
@@ -109,15 +122,19 @@ impl Relation {
 
         let mut used = Used(info.used_columns());
         let request_at = request.as_ref().map(|(at, _)| *at);
-        let request = request.map(|(_, request)| request).or_else(|| (distinct >= 2 && self.can_fold()).then(Request::default));
+        let request = request
+            .map(|(_, request)| request)
+            .or_else(|| (distinct >= 2 && self.can_fold()).then(Request::default));
         let fold = request.map(|request| {
             let settled = |column: usize| {
-                let on_column = constraints.iter().filter(|constraint| constraint.column == Some(column)).count();
+                let on_column =
+                    constraints.iter().filter(|constraint| constraint.column == Some(column)).count();
                 let exact = terms.iter().filter(|term| term.column == column && term.exact).count();
                 request.filtered.contains(&column) && exact > 0 && exact == on_column
             };
             let columns = (0..self.columns.len()).filter(|&column| used.contains(column) && !settled(column));
-            let row_number = used.contains(self.columns.len() + 1 + super::MAX_PARTIALS).then_some(ROW_NUMBER);
+            let row_number =
+                used.contains(self.columns.len() + 1 + super::MAX_PARTIALS).then_some(ROW_NUMBER);
             let keys: Vec<_> = columns.chain(row_number).collect();
             used.0 |= request.inputs();
             (keys, request)
@@ -127,11 +144,13 @@ impl Relation {
         }
 
         let is_limit = |constraint: &&Constraint<'_>| matches!(constraint.op, Op::Limit | Op::Offset);
-        let all_exact = taken.iter().filter(|(_, exact)| *exact).count() + constraints.iter().filter(is_limit).count()
+        let all_exact = taken.iter().filter(|(_, exact)| *exact).count()
+            + constraints.iter().filter(is_limit).count()
             == constraints.len();
         let before_limits = taken.len();
         if all_exact && distinct == 0 && matches!(order, Order::Sort(_)) {
-            let find = |op| constraints.iter().position(|constraint| constraint.op == op && constraint.usable);
+            let find =
+                |op| constraints.iter().position(|constraint| constraint.op == op && constraint.usable);
             taken.extend([Op::Limit, Op::Offset].into_iter().map_while(find).map(|at| (at, false)));
         }
         let limits = taken.len() - before_limits;
@@ -163,14 +182,19 @@ impl Relation {
             _ if numeric => true,
             // SQLite reports every `!=` as binary, whatever its collation.
             _ if !constraint.binary || op == Op::Ne => return None,
-            _ => kind == Some(Kind::Text) && matches!(constraint.literal.map(|value| value.get()), Some(Datum::Text(_))),
+            _ => {
+                kind == Some(Kind::Text)
+                    && matches!(constraint.literal.map(|value| value.get()), Some(Datum::Text(_)))
+            }
         };
         Some(Term { column, op, exact })
     }
 
     fn order(&self, mut wanted: Vec<(usize, bool)>) -> Order {
         let Some(frame) = self.frame() else { return Order::Sort(wanted) };
-        if let Some(at) = wanted.iter().position(|&(column, _)| matches!(frame.cells(column), Cells::RowNumber)) {
+        if let Some(at) =
+            wanted.iter().position(|&(column, _)| matches!(frame.cells(column), Cells::RowNumber))
+        {
             wanted.truncate(at + 1);
         }
         // Ties stay in row order, so a last column that follows it adds nothing.
@@ -200,7 +224,9 @@ impl Relation {
             };
             rows *= share;
             let range = matches!(term.op, Op::Lt | Op::Le | Op::Gt | Op::Ge);
-            if matches!(term.op, Op::Eq | Op::Is | Op::In) || range && frame.is_some_and(|frame| frame.is_sorted(term.column)) {
+            if matches!(term.op, Op::Eq | Op::Is | Op::In)
+                || range && frame.is_some_and(|frame| frame.is_sorted(term.column))
+            {
                 tested *= share;
                 let by_id = frame.is_some_and(|frame| matches!(frame.cells(term.column), Cells::RowNumber));
                 start += if by_id { 0.0 } else { 1.0 + (total + 1.0).log2() / 8.0 };

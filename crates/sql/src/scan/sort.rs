@@ -6,7 +6,13 @@ use super::group::{Grouper, Key, compare, scatter};
 use crate::Frame;
 
 /// Sorts `rows` by columns, each with whether it descends. Only the first `limit` need be kept.
-pub(super) fn sort(frame: &Frame, order: &[(usize, bool)], limit: Option<usize>, strings: &StringPool, rows: &mut Vec<u32>) {
+pub(super) fn sort(
+    frame: &Frame,
+    order: &[(usize, bool)],
+    limit: Option<usize>,
+    strings: &StringPool,
+    rows: &mut Vec<u32>,
+) {
     if rows.len() < 2 {
         return;
     }
@@ -31,7 +37,8 @@ pub(super) fn sort(frame: &Frame, order: &[(usize, bool)], limit: Option<usize>,
             let groups: Vec<_> = keys.into_iter().map(|key| (key - low) as u32).collect();
             scatter(rows.iter().copied(), &groups, (high - low) as usize + 1).0
         } else if high - low <= u64::from(u32::MAX) {
-            let mut packed: Vec<_> = keys.into_iter().zip(0..).map(|(key, at)| (key - low) << 32 | at).collect();
+            let mut packed: Vec<_> =
+                keys.into_iter().zip(0..).map(|(key, at)| (key - low) << 32 | at).collect();
             packed.sort_unstable();
             packed.into_iter().map(|packed| rows[packed as u32 as usize]).collect()
         } else {
@@ -48,7 +55,8 @@ fn sort_keys(cells: Cells<'_>, rows: &[u32], strings: &StringPool) -> Vec<u64> {
     if matches!(cells, Cells::Str(_) | Cells::Values(_)) {
         let (mut grouper, mut groups) = (Grouper::new(1), Vec::new());
         grouper.assign(&[cells], Key::of, rows, &mut groups);
-        let mut distinct: Vec<_> = grouper.firsts.iter().map(|&row| cells.get(row as usize)).zip(0..).collect();
+        let mut distinct: Vec<_> =
+            grouper.firsts.iter().map(|&row| cells.get(row as usize)).zip(0..).collect();
         distinct.sort_unstable_by(|left, right| compare(left.0, right.0, strings));
         let mut ranks = vec![0; distinct.len()];
         distinct.into_iter().zip(0..).for_each(|((_, group), rank): ((_, usize), u64)| ranks[group] = rank);

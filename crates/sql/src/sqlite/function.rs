@@ -70,14 +70,17 @@ impl<'a> Call<'a> {
     /// Only for scalar functions.
     pub fn derived<T: 'static>(&self, index: usize, make: impl FnOnce() -> Result<T>) -> Result<Rc<T>> {
         // SAFETY: the call is in progress, and only this function stores auxiliary data: a `Box<Rc<dyn Any>>`.
-        let known = unsafe { ffi::sqlite3_get_auxdata(self.target, index as c_int).cast::<Rc<dyn Any>>().as_ref() };
+        let known =
+            unsafe { ffi::sqlite3_get_auxdata(self.target, index as c_int).cast::<Rc<dyn Any>>().as_ref() };
         if let Some(known) = known.and_then(|known| known.clone().downcast().ok()) {
             return Ok(known);
         }
         let made = Rc::new(make()?);
         let boxed = Box::into_raw(Box::new(made.clone() as Rc<dyn Any>)).cast();
         // SAFETY: the call is in progress, and SQLite frees the box once.
-        unsafe { ffi::sqlite3_set_auxdata(self.target, index as c_int, boxed, Some(drop_box::<Rc<dyn Any>>)) };
+        unsafe {
+            ffi::sqlite3_set_auxdata(self.target, index as c_int, boxed, Some(drop_box::<Rc<dyn Any>>))
+        };
         Ok(made)
     }
 }
@@ -114,7 +117,17 @@ impl Context {
         let (db, name, free) = (self.db.handle(), c_string(name), drop_box::<Registered<Scalar>>);
         // SAFETY: the callback reads `data` as the type that it has, and SQLite frees it once.
         Ok(self.db.check(unsafe {
-            ffi::sqlite3_create_function_v2(db, name.as_ptr(), arity, flags, data, Some(scalar), None, None, Some(free))
+            ffi::sqlite3_create_function_v2(
+                db,
+                name.as_ptr(),
+                arity,
+                flags,
+                data,
+                Some(scalar),
+                None,
+                None,
+                Some(free),
+            )
         })?)
     }
 
@@ -143,12 +156,21 @@ impl Context {
     }
 }
 
-unsafe extern "C" fn scalar(target: *mut ffi::sqlite3_context, count: c_int, values: *mut *mut ffi::sqlite3_value) {
+unsafe extern "C" fn scalar(
+    target: *mut ffi::sqlite3_context,
+    count: c_int,
+    values: *mut *mut ffi::sqlite3_value,
+) {
     // SAFETY: SQLite passes a call in progress with its arguments, and the data from `register_scalar`.
     unsafe {
         let function = &*ffi::sqlite3_user_data(target).cast::<Registered<Scalar>>();
         let Some(context) = function.context.upgrade() else { return };
-        let call = Call { context: &context, name: &function.name, arguments: Argument::slice(values, count), target };
+        let call = Call {
+            context: &context,
+            name: &function.name,
+            arguments: Argument::slice(values, count),
+            target,
+        };
         Output::write((function.body)(&call), target, &context);
     }
 }
@@ -157,7 +179,9 @@ type State = Option<Box<dyn Aggregate>>;
 
 /// # Safety
 /// `target` is a call in progress of an aggregate function.
-unsafe fn state<'a>(target: *mut ffi::sqlite3_context) -> Option<(&'a Registered<Start>, &'a mut Option<Box<State>>)> {
+unsafe fn state<'a>(
+    target: *mut ffi::sqlite3_context,
+) -> Option<(&'a Registered<Start>, &'a mut Option<Box<State>>)> {
     // SAFETY: SQLite zeroes the slot on first use and aligns it to 8 bytes; a null thin box is `None`.
     unsafe {
         let slot = ffi::sqlite3_aggregate_context(target, size_of::<Option<Box<State>>>() as c_int);
@@ -175,7 +199,12 @@ unsafe extern "C" fn step<const INVERSE: bool>(
         let Some((function, slot)) = state(target) else { return ffi::sqlite3_result_error_nomem(target) };
         let Some(context) = function.context.upgrade() else { return };
         let aggregate = slot.get_or_insert_default().get_or_insert_with(function.body);
-        let call = Call { context: &context, name: &function.name, arguments: Argument::slice(values, count), target };
+        let call = Call {
+            context: &context,
+            name: &function.name,
+            arguments: Argument::slice(values, count),
+            target,
+        };
         if let Err(error) = if INVERSE { aggregate.inverse(&call) } else { aggregate.step(&call) } {
             Output::write(Err(error), target, &context);
         }
@@ -187,7 +216,11 @@ unsafe extern "C" fn value<const LAST: bool>(target: *mut ffi::sqlite3_context) 
     unsafe {
         let Some((function, slot)) = state(target) else { return ffi::sqlite3_result_error_nomem(target) };
         if let Some(context) = function.context.upgrade() {
-            Output::write(slot.get_or_insert_default().get_or_insert_with(function.body).value(), target, &context);
+            Output::write(
+                slot.get_or_insert_default().get_or_insert_with(function.body).value(),
+                target,
+                &context,
+            );
         }
         if LAST {
             *slot = None;

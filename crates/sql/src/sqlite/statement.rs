@@ -92,7 +92,14 @@ impl Statement {
                 Datum::Real(value) => ffi::sqlite3_bind_double(handle, at, *value),
                 Datum::Text(text) => {
                     let start = if text.is_empty() { c"".as_ptr() } else { text.as_ptr().cast() };
-                    ffi::sqlite3_bind_text64(handle, at, start, text.len() as u64, copy, ffi::SQLITE_UTF8 as u8)
+                    ffi::sqlite3_bind_text64(
+                        handle,
+                        at,
+                        start,
+                        text.len() as u64,
+                        copy,
+                        ffi::SQLITE_UTF8 as u8,
+                    )
                 }
                 Datum::Blob(bytes) => {
                     ffi::sqlite3_bind_blob64(handle, at, bytes.as_ptr().cast(), bytes.len() as u64, copy)

@@ -152,7 +152,12 @@ impl Output<'_> {
                 Ok(Self::Datum(Datum::Text(text))) => write_text(&text, target, ffi::SQLITE_TRANSIENT()),
                 Ok(Self::Datum(Datum::Blob(bytes))) => {
                     let length = bytes.len() as u64;
-                    ffi::sqlite3_result_blob64(target, bytes.as_ptr().cast(), length, ffi::SQLITE_TRANSIENT());
+                    ffi::sqlite3_result_blob64(
+                        target,
+                        bytes.as_ptr().cast(),
+                        length,
+                        ffi::SQLITE_TRANSIENT(),
+                    );
                 }
                 Ok(Self::Rows(frame)) => {
                     let pointer = Box::into_raw(Box::new(frame)).cast();

@@ -83,7 +83,8 @@ impl<'a> IndexInfo<'a> {
                 op,
                 usable: raw.usable != 0,
                 literal: (!literal.is_null()).then(|| Argument::new(literal)),
-                binary: collation.is_null() || CStr::from_ptr(collation).to_bytes().eq_ignore_ascii_case(b"BINARY"),
+                binary: collation.is_null()
+                    || CStr::from_ptr(collation).to_bytes().eq_ignore_ascii_case(b"BINARY"),
             }
         };
         (0..self.0.nConstraint).map(constraint).collect()
@@ -164,7 +165,13 @@ impl Context {
         let (data, free) = (Box::into_raw(Box::new(self.weak())).cast(), drop_box::<Weak<Context>>);
         // SAFETY: `connect` reads `data` as the type that it has, and SQLite frees it once.
         Ok(self.db.check(unsafe {
-            ffi::sqlite3_create_module_v2(self.db.handle(), c_string(MODULE).as_ptr(), &CALLBACKS, data, Some(free))
+            ffi::sqlite3_create_module_v2(
+                self.db.handle(),
+                c_string(MODULE).as_ptr(),
+                &CALLBACKS,
+                data,
+                Some(free),
+            )
         })?)
     }
 }
@@ -222,7 +229,8 @@ unsafe extern "C" fn connect(
         if ffi::sqlite3_declare_vtab(db, c_string(&relation.declaration()).as_ptr()) != ffi::SQLITE_OK {
             return set_message(message, &string(ffi::sqlite3_errmsg(db)));
         }
-        let connected = Table { base: std::mem::zeroed(), context, relation: Rc::downgrade(&relation), number };
+        let connected =
+            Table { base: std::mem::zeroed(), context, relation: Rc::downgrade(&relation), number };
         *table = Box::into_raw(Box::new(connected)).cast();
         ffi::SQLITE_OK
     }
@@ -312,7 +320,11 @@ unsafe extern "C" fn eof(scan: *mut ffi::sqlite3_vtab_cursor) -> c_int {
     unsafe { (*scan.cast::<Scan>()).cursor.is_done().into() }
 }
 
-unsafe extern "C" fn column(scan: *mut ffi::sqlite3_vtab_cursor, target: *mut ffi::sqlite3_context, index: c_int) -> c_int {
+unsafe extern "C" fn column(
+    scan: *mut ffi::sqlite3_vtab_cursor,
+    target: *mut ffi::sqlite3_context,
+    index: c_int,
+) -> c_int {
     // SAFETY: SQLite passes an open cursor, and a call in progress for the result.
     unsafe {
         let Scan { context, cursor, .. } = &*scan.cast::<Scan>();

@@ -12,7 +12,10 @@ const MAX_BYTES: usize = 16 << 20;
 const MIN_BYTES: usize = 128;
 
 pub(crate) enum Macro {
-    Sql { parameters: Vec<String>, body: Text },
+    Sql {
+        parameters: Vec<String>,
+        body: Text,
+    },
     /// It gets its arguments already expanded.
     Native(fn(&[&str]) -> Result<String>),
 }
@@ -39,7 +42,9 @@ impl Expander<'_> {
                 continue;
             }
             let Some(close) = closing(&all, at + 2) else {
-                return Err(text.error(open.start, format!("the call of {}! has no closing parenthesis", name.text)));
+                return Err(
+                    text.error(open.start, format!("the call of {}! has no closing parenthesis", name.text))
+                );
             };
             if depth == MAX_DEPTH {
                 return Err(text.error(name.start, format!("macro calls nest more than {MAX_DEPTH} deep")));
@@ -54,7 +59,13 @@ impl Expander<'_> {
         Ok(())
     }
 
-    fn substitute(&mut self, text: &Text, name: Token<'_>, arguments: Vec<Text>, depth: usize) -> Result<Text> {
+    fn substitute(
+        &mut self,
+        text: &Text,
+        name: Token<'_>,
+        arguments: Vec<Text>,
+        depth: usize,
+    ) -> Result<Text> {
         let blame = |error| text.blame(name.start, error);
         let definition = self.context.find_macro(name.text).map_err(blame)?;
         let mut out = Text::default();
@@ -63,7 +74,9 @@ impl Expander<'_> {
             Macro::Sql { parameters, body } => {
                 if parameters.len() != arguments.len() {
                     let (name, list, given) = (name.text, parameters.join(", "), arguments.len());
-                    return Err(blame(Error::new(format!("wrong number of arguments to {name}!({list}): {given}"))));
+                    return Err(blame(Error::new(format!(
+                        "wrong number of arguments to {name}!({list}): {given}"
+                    ))));
                 }
                 let mut copied = 0;
                 for token in tokens(body).filter(|token| token.class == Class::Variable) {

@@ -54,7 +54,14 @@ impl Type {
 }
 
 const MACRO_TYPES: [&str; 8] = [
-    "Expr", "ExprList", "UnparenExprList", "TableOrSubquery", "ColumnName", "ColumnNameList", "_TableNameList", "_ProjectionFragment",
+    "Expr",
+    "ExprList",
+    "UnparenExprList",
+    "TableOrSubquery",
+    "ColumnName",
+    "ColumnNameList",
+    "_TableNameList",
+    "_ProjectionFragment",
 ];
 
 /// A column or a parameter.
@@ -66,23 +73,57 @@ pub(crate) struct Field {
 }
 
 pub(crate) enum Definition {
-    Table { schema: Vec<Field>, query: Text },
-    View { schema: Vec<Field>, query: Text },
+    Table {
+        schema: Vec<Field>,
+        query: Text,
+    },
+    View {
+        schema: Vec<Field>,
+        query: Text,
+    },
     /// With columns, a table function.
-    Function { parameters: Vec<Field>, columns: Option<Vec<Field>>, body: Text },
-    Delegate { parameters: Vec<Field>, target: String },
-    Macro { parameters: Vec<String>, body: Text },
-    Index { table: String, columns: Vec<String> },
+    Function {
+        parameters: Vec<Field>,
+        columns: Option<Vec<Field>>,
+        body: Text,
+    },
+    Delegate {
+        parameters: Vec<Field>,
+        target: String,
+    },
+    Macro {
+        parameters: Vec<String>,
+        body: Text,
+    },
+    Index {
+        table: String,
+        columns: Vec<String>,
+    },
 }
 
 pub(crate) enum Parsed {
     Include(String),
-    Create { name: String, replace: bool, definition: Definition },
-    DropIndex { name: String, table: String },
+    Create {
+        name: String,
+        replace: bool,
+        definition: Definition,
+    },
+    DropIndex {
+        name: String,
+        table: String,
+    },
     /// `CREATE VIRTUAL TABLE`.
-    Virtual { name: String, if_absent: bool, module: String, arguments: Text },
+    Virtual {
+        name: String,
+        if_absent: bool,
+        module: String,
+        arguments: Text,
+    },
     /// SQLite's `CREATE` or `DROP` of a table or view.
-    Names { name: String, creates: bool },
+    Names {
+        name: String,
+        creates: bool,
+    },
     Other,
 }
 
@@ -114,7 +155,9 @@ impl<'a, I: Iterator<Item = Token<'a>> + Clone> Parser<'a, I> {
     fn expected(&mut self, what: &str) -> Error {
         match self.tokens.peek() {
             Some(token) => self.text.error(token.start, format!("expected {what}, found \"{}\"", token.text)),
-            None => self.text.error(self.text.len(), format!("expected {what} before the end of the statement")),
+            None => {
+                self.text.error(self.text.len(), format!("expected {what} before the end of the statement"))
+            }
         }
     }
 
@@ -194,7 +237,8 @@ impl<'a, I: Iterator<Item = Token<'a>> + Clone> Parser<'a, I> {
         }
         let replace = self.eat("CREATE OR REPLACE PERFETTO");
         if replace || self.eat("CREATE PERFETTO") {
-            let kind = ["TABLE", "VIEW", "FUNCTION", "MACRO", "INDEX"].into_iter().find(|kind| self.eat(kind));
+            let kind =
+                ["TABLE", "VIEW", "FUNCTION", "MACRO", "INDEX"].into_iter().find(|kind| self.eat(kind));
             let kind = kind.ok_or_else(|| self.expected("TABLE, VIEW, FUNCTION, MACRO or INDEX"))?;
             return Ok(Parsed::Create { name: self.name()?, replace, definition: self.definition(kind)? });
         }
@@ -202,7 +246,12 @@ impl<'a, I: Iterator<Item = Token<'a>> + Clone> Parser<'a, I> {
             let (if_absent, name) = (self.eat("IF NOT EXISTS"), self.name()?);
             if self.eat("USING") {
                 let module = self.name()?;
-                return Ok(Parsed::Virtual { name, if_absent, module, arguments: self.rest().unwrap_or_default() });
+                return Ok(Parsed::Virtual {
+                    name,
+                    if_absent,
+                    module,
+                    arguments: self.rest().unwrap_or_default(),
+                });
             }
         }
         let creates = self.eat("CREATE");
@@ -218,7 +267,11 @@ impl<'a, I: Iterator<Item = Token<'a>> + Clone> Parser<'a, I> {
             "FUNCTION" => {
                 let parameters = self.list(Self::field)?;
                 self.expect("RETURNS")?;
-                let columns = if self.eat("TABLE") { Some(self.list(Self::field)?) } else { self.r#type().map(|_| None)? };
+                let columns = if self.eat("TABLE") {
+                    Some(self.list(Self::field)?)
+                } else {
+                    self.r#type().map(|_| None)?
+                };
                 if columns.is_none() && self.eat("DELEGATES TO") {
                     let target = self.name()?;
                     return self.end().map(|()| Definition::Delegate { parameters, target });
@@ -227,7 +280,8 @@ impl<'a, I: Iterator<Item = Token<'a>> + Clone> Parser<'a, I> {
                 Ok(Definition::Function { parameters, columns, body: self.rest()? })
             }
             "MACRO" => {
-                let parameters = self.list(|parser| parser.name().and_then(|name| parser.macro_type().map(|()| name)))?;
+                let parameters =
+                    self.list(|parser| parser.name().and_then(|name| parser.macro_type().map(|()| name)))?;
                 self.expect("RETURNS")?;
                 self.macro_type()?;
                 self.expect("AS")?;
@@ -244,7 +298,11 @@ impl<'a, I: Iterator<Item = Token<'a>> + Clone> Parser<'a, I> {
                 let schema = if has_schema { self.list(Self::field)? } else { Vec::new() };
                 self.expect("AS")?;
                 let query = self.rest()?;
-                Ok(if kind == "TABLE" { Definition::Table { schema, query } } else { Definition::View { schema, query } })
+                Ok(if kind == "TABLE" {
+                    Definition::Table { schema, query }
+                } else {
+                    Definition::View { schema, query }
+                })
             }
         }
     }

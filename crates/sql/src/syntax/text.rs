@@ -23,7 +23,8 @@ pub(crate) struct Origin {
 
 impl Origin {
     fn location(&self) -> Location {
-        let (before, after) = self.source.text.split_at_checked(self.offset).unwrap_or((&self.source.text, ""));
+        let (before, after) =
+            self.source.text.split_at_checked(self.offset).unwrap_or((&self.source.text, ""));
         let line_start = before.rsplit('\n').next().unwrap_or("").trim_start_matches('\u{feff}');
         Location {
             source: self.source.name.clone(),
@@ -52,7 +53,10 @@ impl Deref for Text {
 impl Text {
     pub fn new(name: &str, text: impl Into<Cow<'static, str>>) -> Self {
         let source = Rc::new(Source { name: name.into(), text: text.into() });
-        Self { text: source.text.to_string(), parts: vec![(0, Origin { source, offset: 0, copied: true, call: None })] }
+        Self {
+            text: source.text.to_string(),
+            parts: vec![(0, Origin { source, offset: 0, copied: true, call: None })],
+        }
     }
 
     fn part(&self, offset: usize) -> usize {
@@ -74,7 +78,8 @@ impl Text {
     /// Appends part of `other`, which `call` brought here if it is a macro's body.
     pub fn push(&mut self, other: &Self, range: Range<usize>, call: Option<&Rc<Origin>>) {
         let Some(first) = other.origin(range.start).filter(|_| !range.is_empty()) else { return };
-        let rest = other.parts[other.part(range.start) + 1..].iter().take_while(|(start, _)| *start < range.end);
+        let rest =
+            other.parts[other.part(range.start) + 1..].iter().take_while(|(start, _)| *start < range.end);
         for (start, mut origin) in [(range.start, first)].into_iter().chain(rest.cloned()) {
             origin.call = call.cloned().or(origin.call);
             self.parts.push((self.text.len() + start - range.start, origin));

@@ -62,8 +62,12 @@ fn is_word(byte: u8) -> bool {
 /// The tokens of `text`, without spaces and comments. An unclosed quote or comment runs to the end.
 pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> + Clone {
     let (bytes, mut at) = (text.as_bytes(), 0);
-    let past = move |from: usize, mark: &str| text[from..].find(mark).map_or(text.len(), |at| from + at + mark.len());
-    let run = move |from: usize, more: fn(u8) -> bool| from + bytes[from..].iter().take_while(|&&byte| more(byte)).count();
+    let past = move |from: usize, mark: &str| {
+        text[from..].find(mark).map_or(text.len(), |at| from + at + mark.len())
+    };
+    let run = move |from: usize, more: fn(u8) -> bool| {
+        from + bytes[from..].iter().take_while(|&&byte| more(byte)).count()
+    };
     std::iter::from_fn(move || {
         loop {
             let start = at;
@@ -84,7 +88,9 @@ pub(crate) fn tokens(text: &str) -> impl Iterator<Item = Token<'_>> + Clone {
                 [b'[', ..] => (Some(Class::Quoted), past(start, "]")),
                 [b'$', ..] => (Some(Class::Variable), run(start + 1, is_word)),
                 [b'0'..=b'9', ..] => (Some(Class::Number), run(start, |byte| is_word(byte) || byte == b'.')),
-                [byte, ..] if is_word(byte) => (Some(Class::Word), run(start, |byte| is_word(byte) || byte == b'$')),
+                [byte, ..] if is_word(byte) => {
+                    (Some(Class::Word), run(start, |byte| is_word(byte) || byte == b'$'))
+                }
                 _ => (Some(Class::Symbol), start + 1),
             };
             if let Some(class) = class {

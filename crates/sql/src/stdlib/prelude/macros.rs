@@ -25,7 +25,11 @@ fn stringify(arguments: &[&str]) -> Result<String> {
 fn apply(arguments: &[&str]) -> Result<Vec<String>> {
     Ok(match arguments {
         [name, items] => list(items).iter().map(|item| format!("{name}!({item})")).collect(),
-        [name, left, right] => list(left).iter().zip(list(right)).map(|(left, right)| format!("{name}!({left}, {right})")).collect(),
+        [name, left, right] => list(left)
+            .iter()
+            .zip(list(right))
+            .map(|(left, right)| format!("{name}!({left}, {right})"))
+            .collect(),
         _ => bail!("expected a macro's name and one or two lists"),
     })
 }

@@ -14,7 +14,9 @@ pub(crate) const ITEMS: &[Item] = &[
     }),
     Item::Function("extract_arg", Some(2), extract_arg),
     Item::Function("extract_metadata", Some(1), extract_metadata),
-    Item::Function("import", Some(1), |call| call.context.include(&call.text(0)?.unwrap_or_default()).map(|()| Output::Void)),
+    Item::Function("import", Some(1), |call| {
+        call.context.include(&call.text(0)?.unwrap_or_default()).map(|()| Output::Void)
+    }),
     Item::Function("experimental_memoize", Some(1), |call| {
         call.context.memoize(&call.text(0)?.unwrap_or_default()).map(|()| Output::Void)
     }),
@@ -24,7 +26,9 @@ fn extract_arg<'a>(call: &Call<'a>) -> Result<Output<'a>> {
     let trace = call.context.trace();
     let Some(set) = call.int(0)?.and_then(|set| set.try_into().ok()) else { return Ok(Output::NULL) };
     let key = call.text(1)?.and_then(|key| trace.strings.find(&key));
-    Ok(Output::Cell(key.and_then(|key| trace.args.get(ArgSetId(set), key)).map_or(Value::Null, |arg| arg.value())))
+    Ok(Output::Cell(
+        key.and_then(|key| trace.args.get(ArgSetId(set), key)).map_or(Value::Null, |arg| arg.value()),
+    ))
 }
 
 fn extract_metadata<'a>(call: &Call<'a>) -> Result<Output<'a>> {
