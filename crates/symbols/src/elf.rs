@@ -76,6 +76,7 @@ pub struct Elf {
     wide: bool,
     relocatable: bool,
     build_id: Option<BuildId>,
+    entry: u64,
     segments: Vec<Segment>,
     sections: Vec<Section>,
 }
@@ -108,7 +109,10 @@ impl Elf {
         let header = records::<H>(&source, 0, 1)?[0];
         let programs: Vec<H::ProgramHeader> =
             records(&source, header.e_phoff(LE).into(), header.e_phnum(LE).into())?;
-        let sections = read_sections(&source, &header)?;
+        let mut sections = read_sections(&source, &header)?;
+        if sections.is_empty() {
+            sections.extend(programs.iter().filter_map(unwind_section));
+        }
 
         let note_sections =
             sections.iter().filter(|it| it.kind == elf::SHT_NOTE).map(|it| (it.offset, it.size));
@@ -125,7 +129,9 @@ impl Elf {
             other => Arch::Other(other),
         };
         let (wide, relocatable) = (header.is_type_64(), header.e_type(LE) == elf::ET_REL);
-        let mut file = Self { source, arch, wide, relocatable, build_id, segments: Vec::new(), sections };
+        let entry = header.e_entry(LE).into();
+        let mut file =
+            Self { source, arch, wide, relocatable, build_id, entry, segments: Vec::new(), sections };
         file.segments = load_segments(&programs, file.has_code());
         Ok(file)
     }
@@ -143,6 +149,11 @@ impl Elf {
     /// The build id.
     pub fn build_id(&self) -> Option<BuildId> {
         self.build_id
+    }
+
+    /// The stated address at which a program starts; zero in most libraries.
+    pub fn entry(&self) -> u64 {
+        self.entry
     }
 
     /// The loaded segments.
@@ -184,7 +195,7 @@ impl Elf {
     }
 
     /// The small ELF file inside `.gnu_debugdata`.
-    pub(crate) fn mini_debug_info(&self) -> Result<Option<Self>, Error> {
+    pub fn mini_debug_info(&self) -> Result<Option<Self>, Error> {
         let Some(section) = self.section(".gnu_debugdata") else { return Ok(None) };
         let bytes = self.source.unpack(lzma_rust2::XzReader::new(&self.read(section)?[..], true))?;
         Self::open(Source::memory(format!("{} (.gnu_debugdata)", self.source.name()), bytes)).map(Some)
@@ -255,6 +266,17 @@ fn read_sections<H: FileHeader<Endian = LE>>(source: &Source, header: &H) -> Res
         }
     };
     Ok(headers.iter().map(section).collect())
+}
+
+/// The unwind index that a program header points at, for a file whose section headers were stripped.
+fn unwind_section<P: ProgramHeader<Endian = LE>>(program: &P) -> Option<Section> {
+    let name = match program.p_type(LE) {
+        elf::PT_GNU_EH_FRAME => ".eh_frame_hdr".into(),
+        elf::PT_ARM_EXIDX => ".ARM.exidx".into(),
+        _ => return None,
+    };
+    let (address, (offset, size)) = (program.p_vaddr(LE).into(), program.file_range(LE));
+    Some(Section { name, address, offset, size, kind: elf::SHT_PROGBITS, flags: 0, link: 0, entry_size: 0 })
 }
 
 /// The segments as they lie in the binary that ran.
