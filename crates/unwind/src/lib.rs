@@ -2,6 +2,7 @@
 //!
 //! The caller wraps each binary in a [`Module`], which all threads share, and supplies a process's mappings as an
 //! [`AddressSpace`]. Each thread has its own [`Unwinder`]. No file is opened here.
+//! A [`Joiner`] then completes the stacks that were deeper than their copy.
 //!
 //! ```
 //! use droidperf_unwind::{Arch, End, Mapping, Module, Origin, Registers, Stack, Unwinder};
@@ -21,6 +22,7 @@ mod code;
 mod dwarf;
 mod exidx;
 mod frame;
+mod join;
 mod module;
 mod registers;
 mod row;
@@ -29,6 +31,7 @@ mod stack;
 mod walk;
 
 pub use frame::{End, Frame, FrameKind};
+pub use join::Joiner;
 pub use module::Module;
 pub use registers::{Arch, Registers};
 pub use space::{AddressSpace, Mapping, Origin};
