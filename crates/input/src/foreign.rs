@@ -20,6 +20,7 @@ const STARTS: &[(&[u8], &str)] = &[
         b"\xff\xfeP\0E\0R\0F\0",
         "a recording that a shell saved as UTF-16 text (copy it again with `adb pull`)",
     ),
+    (b"\xff\xfe", "UTF-16 text, as PowerShell's `>` writes (save it as UTF-8)"),
     (b"{\"", "JSON"),
     (b"[{", "JSON"),
 ];

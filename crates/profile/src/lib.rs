@@ -5,6 +5,7 @@
 
 mod builder;
 mod error;
+mod formats;
 mod list;
 mod model;
 mod open;
@@ -13,6 +14,7 @@ pub use builder::Builder;
 pub use droidperf_input::Input;
 pub use droidperf_table::{Str, StringPool, Timestamp};
 pub use error::Error;
+pub use formats::art;
 pub use list::{Id, List};
 pub use model::*;
 pub use open::{Format, Options, detect, open, read};

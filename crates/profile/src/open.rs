@@ -2,10 +2,16 @@
 
 use std::path::Path;
 
-use crate::{Builder, Error, Input, Profile};
+use crate::{Builder, Error, Input, Profile, formats};
 
 /// Every format, in the order that they are tried. Those without a magic number come last.
-const FORMATS: &[Format] = &[];
+const FORMATS: &[Format] = &[
+    formats::report_sample::FORMAT,
+    formats::art::FORMAT,
+    formats::pprof::FORMAT,
+    formats::callgrind::FORMAT,
+    formats::folded::FORMAT,
+];
 
 /// A format that can be read.
 #[derive(Clone, Copy, Debug)]
@@ -23,6 +29,8 @@ pub struct Format {
 pub struct Options {
     /// Keep the frames of ART's interpreter, and keep JIT methods apart from their dex twins.
     pub show_art_frames: bool,
+    /// Let a reader leave out addresses and source lines, which are most of a callgrind file.
+    pub functions_only: bool,
 }
 
 /// The format of a file that starts with `head`.
