@@ -3,6 +3,7 @@
 mod catalog;
 mod context;
 mod define;
+mod eager;
 mod routine;
 mod suggest;
 

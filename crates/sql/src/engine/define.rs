@@ -69,14 +69,10 @@ impl Context {
             }
             Parsed::Names { .. } | Parsed::Other => {
                 self.realize_inspected(&text)?;
-                return self.prepare_tuned(text).map(Some);
+                return self.prepare_eager(text).map(Some);
             }
         }
         Ok(None)
-    }
-
-    pub(super) fn prepare_tuned(&self, text: Text) -> Result<Query> {
-        self.prepare(text)
     }
 
     pub(super) fn execute_whole(&self, statement: &Text) -> Result<()> {
@@ -121,7 +117,7 @@ impl Context {
     fn create(&self, name: &str, replace: bool, definition: Definition) -> Result<()> {
         match definition {
             Definition::Table { schema, query } => {
-                let mut query = self.prepare_select(query)?;
+                let mut query = self.prepare_eager(self.select(query)?)?;
                 let types = check_columns(name, &query.columns, &schema)?;
                 let columns = query.collect(self)?.into_iter().zip(&query.columns).zip(types);
                 let columns = columns.map(|((vector, column), r#type)| {
@@ -138,7 +134,7 @@ impl Context {
                 self.add_relation(relation)
             }
             Definition::View { schema, query } => {
-                let Query { columns, text, .. } = self.prepare_select(query)?;
+                let Query { columns, text, .. } = self.prepare(self.select(query)?)?;
                 if !schema.is_empty() {
                     check_columns(name, &columns, &schema)?;
                 }
@@ -173,12 +169,13 @@ impl Context {
         }
     }
 
-    pub(super) fn prepare_select(&self, text: Text) -> Result<Query> {
+    /// Checks the body of a table, view or function.
+    pub(super) fn select(&self, text: Text) -> Result<Text> {
         if !tokens(&text).next().is_some_and(|first| first.is_any(&["SELECT", "WITH", "VALUES"])) {
             return Err(text.error(0, "expected SELECT"));
         }
         self.realize_inspected(&text)?;
-        self.prepare_tuned(text)
+        Ok(text)
     }
 }
 

@@ -24,7 +24,7 @@ pub(super) struct Routine {
 
 impl Routine {
     fn prepare(&self, context: &Context) -> Result<(Query, Vec<usize>)> {
-        let query = context.prepare_select(self.body.clone())?;
+        let query = context.prepare(context.select(self.body.clone())?)?;
         let position = |variable: String| {
             let found =
                 self.parameters.iter().position(|field| variable.strip_prefix('$') == Some(&field.name));

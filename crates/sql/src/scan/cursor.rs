@@ -128,7 +128,8 @@ impl Cursor {
         self.narrow();
         self.backward = if let Order::Backward(column) = plan.order { Some(column) } else { None };
         self.batch_size = FEW;
-        match (&plan.fold, &plan.order) {
+        self.folded = None;
+        match (plan.fold.as_ref().filter(|(_, request)| request.suits(&self.frame)), &plan.order) {
             (Some((keys, request)), _) => self.fold(context, keys, request)?,
             (None, Order::Sort(_)) => {
                 let mut all = Vec::new();
@@ -322,20 +323,17 @@ impl Cursor {
     }
 
     pub fn hidden(&self, column: usize) -> Result<Output<'_>> {
+        let request = self.plan.as_ref().and_then(|(_, plan)| plan.fold.as_ref()).map(|(_, request)| request);
         Ok(match self.relation.hidden(column) {
             Some(Hidden::Argument(at)) => match self.inputs.as_ref().and_then(|inputs| inputs.get(at)) {
                 Some(Input::Value(value)) => Output::Datum(value.clone()),
                 _ => Output::NULL,
             },
-            Some(Hidden::FoldRequest) => self
-                .plan
-                .as_ref()
-                .and_then(|(_, plan)| plan.fold.as_ref())
-                .map(|(_, request)| &*request.text)
-                .into(),
-            Some(Hidden::Partial(at)) => match &self.folded {
-                Some(folded) => Output::Cell(folded.result(at, self.row() as u32)?),
-                None => Output::NULL,
+            Some(Hidden::FoldRequest) => request.map(|request| &*request.text).into(),
+            Some(Hidden::Partial(at)) => match (&self.folded, request) {
+                (Some(folded), _) => Output::Cell(folded.result(at, self.row() as u32)?),
+                (None, Some(request)) => Output::Cell(request.single(at, &self.frame, self.row())),
+                (None, None) => Output::NULL,
             },
             Some(Hidden::RowNumber) | None => (self.row() as i64).into(),
         })

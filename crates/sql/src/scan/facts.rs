@@ -105,7 +105,7 @@ impl Frame {
     }
 
     /// An estimate of the number of distinct values, from a sample.
-    pub(super) fn distinct(&self, column: usize) -> f64 {
+    pub(crate) fn distinct(&self, column: usize) -> f64 {
         const SAMPLE: usize = 512;
         let (cells, rows) = (self.cells(column), self.len());
         let find = || {

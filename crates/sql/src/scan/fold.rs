@@ -6,6 +6,7 @@
 
 use droidperf_table::{Cells, Value};
 
+use super::Kind;
 use super::group::{Grouper, Key};
 use crate::{Error, Frame, Result};
 
@@ -34,7 +35,8 @@ enum Partial {
 pub(super) struct Request {
     pub text: String,
     partials: Vec<(Partial, usize)>,
-    /// `f`: columns that the query only compares with a literal. If the scan does that, groups may mix their values.
+    /// `f`: each mention of a column that is only compared with literals. If the scan decides them all, groups
+    /// may mix that column's values.
     pub filtered: Vec<usize>,
 }
 
@@ -68,6 +70,23 @@ impl Request {
             .iter()
             .filter(|(partial, _)| *partial != Partial::Rows)
             .fold(0, |mask, (_, column)| mask | 1 << column)
+    }
+
+    /// Whether the partial results can be computed exactly, which takes integers.
+    pub fn suits(&self, frame: &Frame) -> bool {
+        self.partials.iter().all(|&(partial, column)| {
+            matches!(partial, Partial::Rows | Partial::Count) || frame.kind(column) == Kind::Int
+        })
+    }
+
+    /// A partial result for a row on its own.
+    pub fn single(&self, partial: usize, frame: &Frame, row: usize) -> Value {
+        match self.partials.get(partial).map(|&(partial, column)| (partial, frame.cells(column).get(row))) {
+            Some((Partial::Rows, _)) => Value::Int(1),
+            Some((Partial::Count, cell)) => Value::Int((cell != Value::Null).into()),
+            Some((_, cell)) => cell,
+            None => Value::Null,
+        }
     }
 
     pub fn counts_rows_only(&self) -> bool {

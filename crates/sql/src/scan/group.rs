@@ -118,7 +118,7 @@ impl Grouper {
 }
 
 /// Puts `items` in the order of their `groups`, stably. Also gives where each of `count` groups starts, and the end.
-pub(super) fn scatter(
+pub(crate) fn scatter(
     items: impl Iterator<Item = u32>,
     groups: &[u32],
     count: usize,

@@ -130,7 +130,8 @@ impl Relation {
                 let on_column =
                     constraints.iter().filter(|constraint| constraint.column == Some(column)).count();
                 let exact = terms.iter().filter(|term| term.column == column && term.exact).count();
-                request.filtered.contains(&column) && exact > 0 && exact == on_column
+                let mentions = request.filtered.iter().filter(|&&filtered| filtered == column).count();
+                mentions > 0 && exact == mentions && exact == on_column
             };
             let columns = (0..self.columns.len()).filter(|&column| used.contains(column) && !settled(column));
             let row_number =
