@@ -249,9 +249,10 @@ impl TrackEvents {
             None if matches!(event.phase, b'S' | b'T' | b'p' | b'F') => event.name,
             None => event.category,
         };
+        // As in Perfetto, whose tracks and nesting queries rely on, the step `T` frees a lane and the end `F` does not.
         let how = match event.phase {
             b'b' | b'S' => Use::Begin,
-            b'e' | b'F' => Use::End,
+            b'e' | b'T' => Use::End,
             _ => Use::Instant,
         };
         let id = AsyncId { id, scope, upid: event.upid.unwrap_or_default(), is_local };
