@@ -4,7 +4,7 @@ use std::ops::{Deref, DerefMut};
 
 use crate::list::Lookup;
 use crate::{
-    Binary, BinaryId, Event, EventId, Frame, FrameId, Function, FunctionId, Loss, Mapping, MappingId,
+    Binary, BinaryId, Event, EventId, Frame, FrameId, Function, FunctionId, List, Loss, Mapping, MappingId,
     Profile, Stack, StackId, Str, Thread, ThreadId, Unit,
 };
 
@@ -95,11 +95,72 @@ impl Builder {
         }
     }
 
-    /// The finished profile, with its samples in order of time.
-    pub fn finish(mut self) -> Profile {
+    /// Removes events, with their samples and costs. The ids of the others change.
+    pub fn remove_events(&mut self, mut unwanted: impl FnMut(EventId) -> bool) {
+        let Profile { events, samples, calls, .. } = &mut self.profile;
+        let mut kept = List::default();
+        let new_ids: List<EventId, _> =
+            events.entries().map(|(id, &event)| (!unwanted(id)).then(|| kept.push(event))).collect();
+        if kept.len() == events.len() {
+            return;
+        }
+        kept.iter_mut().for_each(|event: &mut Event| event.leader = event.leader.and_then(|id| new_ids[id]));
+        samples.retain_mut(|sample| new_ids[sample.event].map(|id| sample.event = id).is_some());
+        for call in calls {
+            call.costs =
+                call.costs.iter().zip(new_ids.iter()).filter_map(|(&cost, id)| id.map(|_| cost)).collect();
+        }
+        (*events, self.events) = (kept, Lookup::default());
+    }
+
+    /// Builds the stacks anew, from the outside in, and keeps those that samples then have.
+    ///
+    /// `step` takes what it gave for a stack's caller, and the stack's frame. It gives the new stack, and any
+    /// state that it wants for the callees. A sample that is left with no frames keeps its innermost one.
+    pub fn rewrite_stacks<State: Copy + Default>(
+        &mut self,
+        mut step: impl FnMut(&mut Self, (Option<StackId>, State), FrameId) -> (Option<StackId>, State),
+    ) {
+        let old = std::mem::take(&mut self.profile.stacks);
+        self.stacks = Lookup::default();
+        let mut new = List::<StackId, (Option<StackId>, State)>::default();
+        for stack in old.iter() {
+            new.push(step(self, stack.caller.map(|caller| new[caller]).unwrap_or_default(), stack.frame));
+        }
+        let mut samples = std::mem::take(&mut self.profile.samples);
+        for sample in &mut samples {
+            sample.stack = new[sample.stack].0.unwrap_or_else(|| self.stack(None, old[sample.stack].frame));
+        }
+        self.profile.samples = samples;
+        self.drop_unused_stacks();
+    }
+
+    /// Removes the stacks that no sample has or passes through. The ids of the others change.
+    pub fn drop_unused_stacks(&mut self) {
+        let Profile { stacks, samples, .. } = &mut self.profile;
+        let mut used = stacks.map(|_| false);
+        samples.iter().for_each(|sample| used[sample.stack] = true);
+        for (id, stack) in stacks.entries().rev() {
+            stack.caller.inspect(|&caller| used[caller] |= used[id]);
+        }
+        let (mut kept, mut new_ids) = (List::default(), stacks.map(|_| None));
+        for (id, stack) in stacks.entries().filter(|&(id, _)| used[id]) {
+            new_ids[id] =
+                Some(kept.push(Stack { caller: stack.caller.and_then(|it| new_ids[it]), ..*stack }));
+        }
+        samples.iter_mut().for_each(|sample| sample.stack = new_ids[sample.stack].unwrap_or(sample.stack));
+        (*stacks, self.stacks) = (kept, Lookup::default());
+    }
+
+    pub(crate) fn sort_samples(&mut self) {
         if !self.profile.samples.is_sorted_by_key(|sample| sample.time) {
             self.profile.samples.sort_by_key(|sample| sample.time);
         }
+    }
+
+    /// The finished profile, with its samples in order of time.
+    pub fn finish(mut self) -> Profile {
+        self.sort_samples();
         self.profile
     }
 }
@@ -107,16 +168,7 @@ impl Builder {
 /// Opens a finished profile for more work.
 impl From<Profile> for Builder {
     fn from(profile: Profile) -> Self {
-        Self {
-            events: Lookup::of(&profile.events),
-            threads: Lookup::of(&profile.threads),
-            binaries: Lookup::of(&profile.binaries),
-            mappings: Lookup::of(&profile.mappings),
-            functions: Lookup::of(&profile.functions),
-            frames: Lookup::of(&profile.frames),
-            stacks: Lookup::of(&profile.stacks),
-            profile,
-        }
+        Self { profile, ..Self::default() }
     }
 }
 

@@ -9,6 +9,8 @@ mod formats;
 mod list;
 mod model;
 mod open;
+mod perf;
+mod refine;
 
 pub use builder::Builder;
 pub use droidperf_input::Input;
@@ -18,3 +20,4 @@ pub use formats::art;
 pub use list::{Id, List};
 pub use model::*;
 pub use open::{Format, Options, detect, open, read};
+pub use refine::{OffCpu, SCHED_SWITCH, refine};

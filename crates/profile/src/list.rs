@@ -115,17 +115,12 @@ impl<I> Default for Lookup<I> {
 }
 
 impl<I: Id> Lookup<I> {
-    /// A lookup for the items that `list` already has.
-    pub fn of<T: Hash>(list: &List<I, T>) -> Self {
-        let mut lookup = Self::default();
-        let hash = |&id: &I| lookup.hasher.hash_one(&list[id]);
-        list.ids().for_each(|id| _ = lookup.ids.insert_unique(hash(&id), id, hash));
-        lookup
-    }
-
     /// The id of `item`, which is added to `list` if it is new.
     #[inline]
     pub fn intern<T: Hash + Eq>(&mut self, list: &mut List<I, T>, item: T) -> I {
+        if self.ids.len() < list.len() {
+            self.catch_up(list);
+        }
         let hash = self.hasher.hash_one(&item);
         if let Some(&id) = self.ids.find(hash, |&id| list[id] == item) {
             return id;
@@ -133,5 +128,13 @@ impl<I: Id> Lookup<I> {
         let id = list.push(item);
         self.ids.insert_unique(hash, id, |&id| self.hasher.hash_one(&list[id]));
         id
+    }
+
+    /// Takes in the items that were pushed straight onto `list`.
+    #[cold]
+    fn catch_up<T: Hash>(&mut self, list: &List<I, T>) {
+        let hash = |&id: &I| self.hasher.hash_one(&list[id]);
+        self.ids.reserve(list.len() - self.ids.len(), hash);
+        list.ids().skip(self.ids.len()).for_each(|id| _ = self.ids.insert_unique(hash(&id), id, hash));
     }
 }

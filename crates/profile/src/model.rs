@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::collections::BTreeMap;
 
+use droidperf_symbols::{BuildId, Wanted};
+
 use crate::list::ids;
 use crate::{List, Str, StringPool, Timestamp};
 
@@ -33,8 +35,12 @@ pub struct Profile {
     /// The text of every [`Str`] here.
     pub strings: StringPool,
     /// What the file says of itself. Keys that mean the same in every format: `command`, `arch`, `device`,
-    /// `os`, `app` and `clock` (`boottime`, `monotonic`, `monotonic_raw`, `realtime` or `perf`).
+    /// `os`, `app` and `clock` (`boottime`, `monotonic`, `monotonic_raw`, `realtime` or `perf`). `kernel_mapping`
+    /// is the recorded name of the kernel's mapping, which `Finder::kernel` wants.
     pub facts: BTreeMap<String, String>,
+    /// Whether it may have been recorded on this machine, so that a file at a recorded path can be trusted
+    /// without a build id.
+    pub local: bool,
     /// What was measured.
     pub events: List<EventId, Event>,
     /// The last name of each process, by pid.
@@ -151,7 +157,8 @@ pub enum BinaryKind {
     Unknown,
 }
 
-/// A range of memory that showed a binary.
+/// A range of memory that showed a binary. Processes that put the same part of a file at different addresses
+/// may share the first one's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Mapping {
     /// The binary.
@@ -171,6 +178,8 @@ pub struct Mapping {
 pub struct Function {
     /// Its demangled name. Code without a symbol has none, and is one function for each address.
     pub name: Str,
+    /// Its name as the binary has it, mangled or obfuscated, if that is known.
+    pub symbol: Str,
     /// The binary that holds it.
     pub binary: Option<BinaryId>,
     /// Where it starts, as a [`Frame::address`]; 0 if that is not known.
@@ -191,8 +200,7 @@ pub struct Frame {
     /// The mapping that it ran in. Its binary is the one that `address` refers to, and differs from the
     /// function's where a JIT method was merged with its dex twin: see [`Profile::binary_of`].
     pub mapping: Option<MappingId>,
-    /// The address within the binary (see [`BinaryKind`]). In a caller it lies inside the call instruction
-    /// if the stack was unwound, and just after it if the kernel followed frame pointers.
+    /// The address within the binary (see [`BinaryKind`]). In a caller it lies inside the call instruction.
     pub address: Option<u64>,
     /// The source file.
     pub file: Str,
@@ -320,6 +328,16 @@ impl Profile {
     pub fn binary_of(&self, frame: FrameId) -> Option<BinaryId> {
         let frame = &self.frames[frame];
         frame.mapping.map(|id| self.mappings[id].binary).or(self.functions[frame.function].binary)
+    }
+
+    /// What to ask a `Finder` for, to get a binary's file.
+    pub fn wanted(&self, binary: BinaryId) -> Wanted<'_> {
+        let Binary { path, build_id, .. } = self.binaries[binary];
+        Wanted {
+            path: &self.strings[path],
+            build_id: BuildId::from_hex(&self.strings[build_id]),
+            local: self.local,
+        }
     }
 
     /// The path of a binary, or `unknown`.

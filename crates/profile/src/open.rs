@@ -1,11 +1,15 @@
 //! The entry point: find a profile's format, and hand over to its reader.
 
 use std::path::Path;
+use std::sync::Arc;
 
-use crate::{Builder, Error, Input, Profile, formats};
+use droidperf_symbols::{Finder, Mapping};
+
+use crate::{Builder, Error, Input, OffCpu, Profile, formats};
 
 /// Every format, in the order that they are tried. Those without a magic number come last.
 const FORMATS: &[Format] = &[
+    crate::perf::FORMAT,
     formats::report_sample::FORMAT,
     formats::art::FORMAT,
     formats::pprof::FORMAT,
@@ -25,8 +29,18 @@ pub struct Format {
 }
 
 /// How to name the code in a profile.
-#[derive(Debug, Default)]
+#[derive(Default)]
 pub struct Options {
+    /// Where binaries are looked for.
+    pub finder: Arc<Finder>,
+    /// The original names of classes and methods that R8 renamed.
+    pub r8: Mapping,
+    /// Add inlined calls and source lines from the binaries' DWARF.
+    pub inline: bool,
+    /// Name functions as their binaries do.
+    pub mangled: bool,
+    /// The view of a recording that has time off the CPU.
+    pub off_cpu: Option<OffCpu>,
     /// Keep the frames of ART's interpreter, and keep JIT methods apart from their dex twins.
     pub show_art_frames: bool,
     /// Let a reader leave out addresses and source lines, which are most of a callgrind file.
@@ -57,5 +71,5 @@ pub fn read(input: Input<'_>, options: &Options) -> Result<Profile, Error> {
     if cut_off.get() {
         out.warn("The compressed file is cut off, so the end of the profile is missing.");
     }
-    Ok(out.finish())
+    Ok(crate::refine(out, options))
 }
