@@ -3,10 +3,6 @@
 mod file;
 mod lines;
 
-use std::sync::OnceLock;
-
-use foldhash::HashMap;
-
 use crate::apk::Apk;
 use crate::{Error, Source};
 use file::{Code, DexFile};
@@ -19,7 +15,6 @@ pub struct Dex {
     files: Vec<DexFile>,
     /// In order of address.
     methods: Vec<Entry>,
-    by_name: OnceLock<HashMap<String, Vec<usize>>>,
 }
 
 struct Entry {
@@ -32,8 +27,8 @@ struct Entry {
 impl Dex {
     /// Lists the methods of a dex, compact dex, vdex, APK or jar file. Names are made only on request.
     pub fn open(source: &Source) -> Result<Self, Error> {
-        let (parts, files, methods, by_name) = Default::default();
-        let mut dex = Self { name: source.name().into(), parts, files, methods, by_name };
+        let (parts, files, methods) = Default::default();
+        let mut dex = Self { name: source.name().into(), parts, files, methods };
         if source.starts_with(b"PK") {
             let apk = Apk::open(source)?;
             // A compressed entry is never run in place, so it gets addresses that no offset can equal.
@@ -89,16 +84,6 @@ impl Dex {
     /// Every method that has code.
     pub fn methods(&self) -> impl ExactSizeIterator<Item = Method<'_>> {
         (0..self.methods.len()).map(|index| self.method(index))
-    }
-
-    /// The overloads with this [`Method::name`].
-    pub fn named(&self, name: &str) -> impl Iterator<Item = Method<'_>> + use<'_> {
-        let by_name = self.by_name.get_or_init(|| {
-            let mut by_name: HashMap<_, Vec<_>> = HashMap::default();
-            self.methods().for_each(|method| by_name.entry(method.name()).or_default().push(method.index));
-            by_name
-        });
-        by_name.get(name).into_iter().flatten().map(|&index| self.method(index))
     }
 
     fn method(&self, index: usize) -> Method<'_> {

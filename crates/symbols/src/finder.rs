@@ -250,7 +250,7 @@ impl Finder {
     }
 
     /// Every file with dex code in the `symdirs`. Dex has no build id, and an installed APK is renamed:
-    /// use [`Dex::named`] to tell which has a recorded method.
+    /// only its methods' names and sizes tell whether it is the recorded one.
     pub fn all_dex(&self) -> impl Iterator<Item = Arc<Dex>> {
         self.index().dex_files.iter().filter_map(|source| self.open_dex(source).ok())
     }
