@@ -3,6 +3,7 @@
 mod input;
 mod output;
 mod query;
+mod startup;
 
 use std::io;
 use std::process::ExitCode;
@@ -19,11 +20,13 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    Startup(startup::Arguments),
     Query(query::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
+        Command::Startup(arguments) => startup::run(arguments),
         Command::Query(arguments) => query::run(arguments),
     };
     match result {

@@ -17,7 +17,8 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
-fn say(message: &str) {
+/// Prints a message that is neither a result nor about one file.
+pub fn say(message: &str) {
     let lines: Vec<_> = message.lines().map(printable).collect();
     // With standard error closed there is nobody left to tell.
     _ = writeln!(io::stderr(), "droidperf: {}", lines.join("\n"));
@@ -34,6 +35,17 @@ pub fn report(error: &anyhow::Error) {
 /// Prints a warning about a file.
 pub fn warn(path: &Path, warning: &str) {
     say(&format!("{}: warning: {warning}", crate::input::name(path)));
+}
+
+/// Refuses an output file that is also an input.
+pub fn check_apart(output: Option<&Path>, input: &Path) -> anyhow::Result<()> {
+    let output = output.and_then(|output| fs::canonicalize(output).ok());
+    anyhow::ensure!(
+        output.is_none() || output != fs::canonicalize(input).ok(),
+        "{}: the results would replace the trace",
+        input.display()
+    );
+    Ok(())
 }
 
 /// Lets `body` write to the file at `path`, or to standard output. A file is replaced only if `body` succeeds.

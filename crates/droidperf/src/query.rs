@@ -54,11 +54,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         let message = "the trace is on standard input, so give the SQL as an argument or with -f";
         crate::Arguments::command().error(ErrorKind::MissingRequiredArgument, message).exit();
     }
-    if output.as_ref().is_some_and(|output| {
-        fs::canonicalize(output).is_ok_and(|output| fs::canonicalize(&trace).ok() == Some(output))
-    }) {
-        bail!("{}: the results would replace the trace", trace.display());
-    }
+    output::check_apart(output.as_deref(), &trace)?;
     let script = match sql {
         Some(sql) => Some(("query".into(), sql)),
         None if from_stdin && io::stdin().is_terminal() => None,

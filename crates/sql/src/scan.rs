@@ -20,7 +20,7 @@ use std::rc::Rc;
 pub(crate) use self::cursor::Cursor;
 pub(crate) use self::facts::{Facts, Kind};
 pub(crate) use self::fold::MAX_PARTIALS;
-pub(crate) use self::group::scatter;
+pub(crate) use self::group::{Grouper, Key, compare, scatter};
 use self::plan::Plan;
 use crate::syntax::quote;
 use crate::{Context, Frame, Input, Result};

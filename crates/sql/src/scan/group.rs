@@ -7,7 +7,7 @@ use foldhash::HashMap;
 
 /// A value in a form that can be hashed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Key {
+pub(crate) struct Key {
     tag: u32,
     bits: u64,
 }
@@ -64,7 +64,7 @@ pub(super) fn compare_numbers(left: Value, right: Value) -> Option<Ordering> {
 }
 
 /// SQLite's order: NULL, then numbers, then text.
-pub(super) fn compare(left: Value, right: Value, strings: &StringPool) -> Ordering {
+pub(crate) fn compare(left: Value, right: Value, strings: &StringPool) -> Ordering {
     let rank = |value| match value {
         Value::Null => (0, ""),
         Value::Int(_) | Value::Real(_) => (1, ""),
@@ -74,7 +74,7 @@ pub(super) fn compare(left: Value, right: Value, strings: &StringPool) -> Orderi
 }
 
 /// Numbers groups of rows that agree in some columns, in the order that they first appear.
-pub(super) struct Grouper {
+pub(crate) struct Grouper {
     /// For each column, from a group of the columns before it and a value, to a finer group.
     stages: Vec<HashMap<(u64, u64), u32>>,
     /// The first row of each group.

@@ -1,0 +1,3 @@
+//! The `android.*` modules.
+
+pub(super) mod startup;
