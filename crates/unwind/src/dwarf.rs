@@ -91,6 +91,8 @@ impl Table {
 
     /// The offset of the entry that `.eh_frame_hdr` gives for an address.
     fn listed(&self, header: &[u8], address: u64) -> Option<usize> {
+        // Linkers write a 32-bit count. A damaged header's wider one can overflow in gimli's search.
+        header.get(2).filter(|&&count_encoding| count_encoding == gimli::DW_EH_PE_udata4.0)?;
         let header = EhFrameHdr::new(header, LittleEndian).parse(&self.bases, self.arch.word()).ok()?;
         let entry = header.table()?.lookup(address, &self.bases).ok()?.direct().ok()?;
         usize::try_from(entry.checked_sub(self.address)?).ok()
