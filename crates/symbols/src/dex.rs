@@ -126,6 +126,11 @@ impl Method<'_> {
         self.file.string(self.bytes, self.code.source_file)
     }
 
+    /// Whether R8 made its file for release, and so gave it lines that only the mapping explains.
+    pub fn is_minified(&self) -> bool {
+        self.file.is_minified(self.bytes)
+    }
+
     /// The line of the instruction at `address`, if the method has a line table.
     pub fn line_at(&self, address: u64) -> Option<u32> {
         lines::line_at(self.file.debug_info(self.bytes, self.code)?, address.checked_sub(self.address)? / 2)

@@ -267,19 +267,31 @@ impl Finder {
         Some(jit::parse_perf_map(&text))
     }
 
+    /// The file for the kernel's mapping, and what to add to an ip to get the address that it states.
+    pub fn vmlinux(
+        &self,
+        wanted: Wanted,
+        map_start: u64,
+        map_offset: u64,
+    ) -> Result<(Arc<Binary>, u64), Missing> {
+        let paths = self.paths.vmlinux.iter().cloned().chain(self.places("/vmlinux", false));
+        let binary =
+            self.search(Wanted { path: "vmlinux", ..wanted }, paths.map(|path| existing(&path)).collect())?;
+        match Anchor::new(wanted.path, map_start, map_offset).slide(&binary) {
+            Some(slide) => Ok((binary, slide)),
+            None => Err(binary
+                .image()
+                .source()
+                .error("the recording does not say where the kernel was loaded")
+                .into()),
+        }
+    }
+
     /// The symbols for the kernel's mapping, whose name is `wanted.path`. They are read at each call.
     pub fn kernel(&self, wanted: Wanted, map_start: u64, map_offset: u64) -> Result<Kernel, Missing> {
         let anchor = Anchor::new(wanted.path, map_start, map_offset);
         let from_text = |path: &Path| Kernel::from_kallsyms(&fs::read(path).ok()?, anchor);
-        let vmlinux = || {
-            let named = self.paths.vmlinux.iter().map(|path| existing(path));
-            let in_symfs = self.places("/vmlinux", false).into_iter().map(|path| existing(&path));
-            let binary =
-                self.search(Wanted { path: "vmlinux", ..wanted }, named.chain(in_symfs).collect())?;
-            let unplaced =
-                binary.image().source().error("the recording does not say where the kernel was loaded");
-            Kernel::from_vmlinux(binary, anchor).ok_or(Missing::from(unplaced))
-        };
+        let vmlinux = || self.vmlinux(wanted, map_start, map_offset).map(Kernel::from_vmlinux);
         match (&self.paths.vmlinux, &self.paths.kallsyms) {
             (Some(_), None) => vmlinux(),
             (Some(_), Some(text)) => vmlinux().or_else(|missing| from_text(text).ok_or(missing)),

@@ -49,6 +49,16 @@ impl<'a> Anchor<'a> {
             _ => Self::Text(map_start),
         }
     }
+
+    /// What to add to an ip to get the address that `vmlinux` states.
+    pub fn slide(self, vmlinux: &Binary) -> Option<u64> {
+        let (address, ip) = match self {
+            Self::Symbol(name, ip) => (vmlinux.files().iter().find_map(|file| file.address_named(name))?, ip),
+            Self::Text(0) => return None,
+            Self::Text(ip) => (vmlinux.image().text_address()?, ip),
+        };
+        Some(address.wrapping_sub(ip))
+    }
 }
 
 /// The kernel that a recording ran on.
@@ -77,19 +87,11 @@ impl Kernel {
         (!table.is_empty()).then(|| Self { names: Names::Kallsyms(table), slide: slide.unwrap_or(0) })
     }
 
-    /// Nothing if the recording does not say where the kernel was.
-    pub(crate) fn from_vmlinux(binary: Arc<Binary>, anchor: Anchor) -> Option<Self> {
-        let (address, ip) = match anchor {
-            Anchor::Symbol(name, ip) => {
-                (binary.files().iter().find_map(|file| file.address_named(name))?, ip)
-            }
-            Anchor::Text(0) => return None,
-            Anchor::Text(ip) => (binary.image().text_address()?, ip),
-        };
-        Some(Self { names: Names::Vmlinux(binary), slide: address.wrapping_sub(ip) })
+    pub(crate) fn from_vmlinux((binary, slide): (Arc<Binary>, u64)) -> Self {
+        Self { names: Names::Vmlinux(binary), slide }
     }
 
-    /// The address that [`Self::symbols`] and [`Self::vmlinux`] use for `ip`.
+    /// The address that [`Self::symbols`] uses for `ip`.
     pub fn address_of(&self, ip: u64) -> u64 {
         ip.wrapping_add(self.slide)
     }
@@ -100,10 +102,5 @@ impl Kernel {
             Names::Kallsyms(table) => table,
             Names::Vmlinux(binary) => binary.symbols(),
         }
-    }
-
-    /// The kernel's ELF file, if the symbols came from one.
-    pub fn vmlinux(&self) -> Option<&Arc<Binary>> {
-        if let Names::Vmlinux(binary) = &self.names { Some(binary) } else { None }
     }
 }

@@ -42,7 +42,7 @@ pub use error::{Error, Missing};
 pub use finder::{Finder, SearchPaths, Wanted};
 pub use jit::{is_jit_cache, parse_perf_map};
 pub use kernel::{Kernel, parse_kallsyms};
-pub use r8::{Mapping, Restored};
+pub use r8::{Mapping, Restored, method_name};
 pub use source::Source;
 pub use table::{Symbol, SymbolTable, TableBuilder};
 

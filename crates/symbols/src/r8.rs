@@ -13,6 +13,12 @@ use members::{Body, Members};
 /// How many of the methods that share an obfuscated name are listed in a frame's name.
 const MOST_ALTERNATIVES: usize = 3;
 
+/// `package.Class.method`, from a name that ART's compilers may have given a return type and parameters.
+pub fn method_name(name: &str) -> &str {
+    let name = name.split('(').next().unwrap_or(name);
+    name.rsplit(' ').next().unwrap_or(name)
+}
+
 /// Mappings from any number of files and traces. A class's members are parsed when it is first asked for.
 #[derive(Default)]
 pub struct Mapping {
@@ -121,10 +127,9 @@ impl Mapping {
         self.classes.get(obfuscated).map(|class| &*class.original)
     }
 
-    /// The class, the method's own name and its bodies. ART's compiled code adds types: `void a.b.c(int)`.
+    /// The class, the method's own name and its bodies.
     fn lookup<'a>(&self, name: &'a str) -> Option<(&Class, &'a str, &[Body])> {
-        let name = name.split('(').next()?.rsplit(' ').next()?;
-        let (class, method) = name.rsplit_once('.')?;
+        let (class, method) = method_name(name).rsplit_once('.')?;
         let class = self.classes.get(class)?;
         Some((class, method, class.members().methods.get(method).map_or(&[], |bodies| bodies)))
     }
@@ -155,16 +160,17 @@ impl Mapping {
 
     /// The source of a line of an obfuscated method: the line itself, then each call that it was inlined
     /// through. Files have no folders. Empty if the class is not mapped.
-    pub fn frames(&self, obfuscated: &str, line: u32) -> Vec<SourceFrame> {
+    pub fn frames(&self, obfuscated: &str, line: Option<u32>) -> Vec<SourceFrame> {
         let Some((class, _, bodies)) = self.lookup(obfuscated) else { return Vec::new() };
         let frame = |function: String, line: Option<u32>| {
             let first = function.split(" | ").next().and_then(|name| name.rsplit_once('.'));
             let file = first.and_then(|(class, _)| self.source_file(class)).map(str::to_owned);
             SourceFrame { function: Some(function), file, line: line.filter(|&line| line != 0) }
         };
-        let Some(first) = bodies.iter().position(|body| body.covers(line)) else {
+        let covering = line.and_then(|line| Some((bodies.iter().position(|body| body.covers(line))?, line)));
+        let Some((first, line)) = covering else {
             // Without ranges, the lines were left as they were.
-            let line = bodies.iter().all(|body| body.lines.is_none()).then_some(line);
+            let line = line.filter(|_| bodies.iter().all(|body| body.lines.is_none()));
             return self.method(obfuscated).map(|method| frame(method.name, line)).into_iter().collect();
         };
         let inlined = bodies[first..].iter().take_while(|body| body.inlined).count();
@@ -174,8 +180,13 @@ impl Mapping {
             .collect()
     }
 
+    /// Whether the mapping has a range with this line of an obfuscated method.
+    pub fn maps_line(&self, obfuscated: &str, line: u32) -> bool {
+        self.lookup(obfuscated).is_some_and(|(_, _, bodies)| bodies.iter().any(|body| body.covers(line)))
+    }
+
     /// The file that the mapping gives for a class, by its original name.
-    pub fn source_file(&self, class: &str) -> Option<&str> {
+    fn source_file(&self, class: &str) -> Option<&str> {
         self.originals.get(class)?.members().source_file.as_deref()
     }
 }

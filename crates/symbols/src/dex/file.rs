@@ -161,6 +161,18 @@ impl DexFile {
         Some(modified_utf8(crate::c_string(&text[..text.len().min(0xffff)], 0)))
     }
 
+    /// R8 leaves a marker among the strings. They are sorted, which puts it near the end.
+    pub fn is_minified(&self, bytes: &[u8]) -> bool {
+        let at_most = |index| self.string(bytes, index).is_some_and(|text| text.as_str() < "~~R8{");
+        let (mut first, mut end) = (0, self.strings.len as u32);
+        while first < end {
+            let middle = first.midpoint(end);
+            (first, end) = if at_most(middle) { (middle + 1, end) } else { (first, middle) };
+        }
+        self.string(bytes, first)
+            .is_some_and(|it| it.starts_with("~~R8{") && it.contains(r#""compilation-mode":"release""#))
+    }
+
     pub fn method_name(&self, bytes: &[u8], index: u32) -> Option<String> {
         let method = self.methods.get(bytes, index as usize)?;
         let class = self.string(bytes, u32_at(self.types.get(bytes, u16_at(method, 0)?)?, 0)? as u32)?;

@@ -56,8 +56,8 @@ fn a_name_reused_for_many_bodies_gives_one_frame() {
     let bodies: String = (1..500).map(|n| format!("    {n}:{n}:void m{n}():{n}:{n} -> a\n")).collect();
     let mapping = mapping(&format!("big.Class -> a:\n{bodies}"));
     assert_eq!(name(&mapping, "a.a"), "big.Class.m1 | m2 | m3 | …");
-    assert_eq!(mapping.frames("a.a", 0).len(), 1);
-    assert_eq!(mapping.frames("a.a", 77)[0].function.as_deref(), Some("big.Class.m77"));
+    assert_eq!(mapping.frames("a.a", None).len(), 1);
+    assert_eq!(mapping.frames("a.a", Some(77))[0].function.as_deref(), Some("big.Class.m77"));
 }
 
 #[test]
@@ -67,7 +67,7 @@ fn a_line_gives_the_inlined_calls() {
         let text = |it: droidperf_symbols::SourceFrame| {
             format!("{} {} {:?}", it.function.unwrap(), it.file.unwrap(), it.line)
         };
-        mapping.frames(method, line).into_iter().map(text).collect::<Vec<_>>()
+        mapping.frames(method, Some(line)).into_iter().map(text).collect::<Vec<_>>()
     };
     assert_eq!(frames("a.a.a", 2), ["shop.Cart.total Basket.kt Some(21)"]);
     assert_eq!(
@@ -103,6 +103,6 @@ proptest! {
     fn a_damaged_mapping_gives_few_frames(changes in prop::collection::vec((any::<usize>(), 9..64u8), 1..20), line in 0..8u32) {
         let mut mapping = Mapping::default();
         _ = mapping.add_text("mapping.txt", damaged(TEXT.as_bytes(), &changes));
-        prop_assert!(mapping.frames("a.a.a", line).len() <= 4);
+        prop_assert!(mapping.frames("a.a.a", Some(line)).len() <= 4);
     }
 }
