@@ -6,7 +6,8 @@ use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
 use anyhow::Context;
-use droidperf_trace::{LoadError, Trace};
+use droidperf_profile::{Input, Options, Profile};
+use droidperf_trace::{LoadError, Progress, Trace};
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::output;
@@ -27,21 +28,40 @@ pub fn name(path: &Path) -> String {
 
 /// Loads a trace and prints its warnings. An error names the file, and downcasts to [`LoadError`].
 pub fn load(path: &Path) -> anyhow::Result<Trace> {
+    let trace = with_progress(path, |progress| match is_stdin(path) {
+        true => droidperf_trace::load(io::stdin(), None, progress),
+        false => droidperf_trace::load_file(path, progress),
+    })?;
+    trace.warnings().iter().for_each(|warning| output::warn(path, warning));
+    Ok(trace)
+}
+
+/// Loads a profile, or the call stacks of a trace, and prints its warnings and losses.
+pub fn load_profile(path: &Path, options: &Options) -> anyhow::Result<Profile> {
+    let profile = with_progress(path, |progress| {
+        let reading = |done| progress(done / 2.0);
+        let input =
+            if is_stdin(path) { Input::new(io::stdin(), None, reading) } else { Input::open(path, reading) };
+        droidperf_trace::load_profile(input?, options, progress)
+    })?;
+    profile.warnings.iter().for_each(|warning| output::warn(path, warning));
+    profile.losses.iter().for_each(|(loss, count)| output::warn(path, &format!("{count} {}", loss.what)));
+    Ok(profile)
+}
+
+fn with_progress<T>(
+    path: &Path,
+    load: impl FnOnce(Progress<'_>) -> Result<T, LoadError>,
+) -> anyhow::Result<T> {
     let (start, bar) = (Instant::now(), OnceLock::new());
     let progress = |done: f64| {
         if start.elapsed() > PATIENCE {
             bar.get_or_init(|| progress_bar(path)).set_position((done * BAR_STEPS) as u64);
         }
     };
-    let loaded: Result<Trace, LoadError> = if is_stdin(path) {
-        droidperf_trace::load(io::stdin(), None, &progress)
-    } else {
-        droidperf_trace::load_file(path, &progress)
-    };
+    let loaded = load(&progress);
     bar.get().inspect(|bar| bar.finish_and_clear());
-    let trace = loaded.with_context(|| name(path))?;
-    trace.warnings().iter().for_each(|warning| output::warn(path, warning));
-    Ok(trace)
+    loaded.with_context(|| name(path))
 }
 
 /// It draws on standard error, and only if that is a terminal.

@@ -1,5 +1,6 @@
 //! The command line.
 
+mod export;
 mod input;
 mod output;
 mod query;
@@ -22,12 +23,14 @@ struct Arguments {
 enum Command {
     Startup(startup::Arguments),
     Query(query::Arguments),
+    Export(export::Arguments),
 }
 
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Startup(arguments) => startup::run(arguments),
         Command::Query(arguments) => query::run(arguments),
+        Command::Export(arguments) => export::run(arguments),
     };
     match result {
         Ok(code) => code,

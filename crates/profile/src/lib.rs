@@ -5,6 +5,8 @@
 
 mod builder;
 mod error;
+#[cfg(feature = "export")]
+pub mod export;
 mod formats;
 mod list;
 mod model;

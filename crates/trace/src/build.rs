@@ -5,6 +5,7 @@ mod counters;
 mod lanes;
 mod metadata;
 mod missing_ends;
+mod samples;
 mod sched;
 mod sched_rows;
 mod slices;
@@ -48,6 +49,7 @@ pub struct Builder {
     tracks: tracks::Tracks,
     lanes: lanes::Lanes,
     stacks: slices::Stacks,
+    callstacks: samples::Callstacks,
     counters: counters::Counters,
     covered: Option<Bounds>,
 }

@@ -20,6 +20,14 @@ pub enum LoadError {
     /// The file starts like a trace and ends before it holds anything.
     #[error("not a Perfetto trace, or one that was cut off within its first packet")]
     NoPackets,
+    /// The file is a profile, and could not be read.
+    #[error("{0}")]
+    Profile(#[from] droidperf_profile::Error),
+    /// The trace was opened as a profile, and has nothing to make one of.
+    #[error(
+        "the trace has no call stacks; record it with the `linux.perf` or `android.heapprofd` data source"
+    )]
+    NoStacks,
     /// The file breaks the rules of its format.
     #[error("corrupt trace: {problem} at byte {offset}")]
     Corrupt {

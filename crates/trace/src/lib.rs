@@ -13,6 +13,7 @@ mod format;
 mod load;
 mod model;
 mod perfetto;
+mod profile;
 
 use droidperf_input::parallel;
 use droidperf_wire as wire;
@@ -20,3 +21,4 @@ use droidperf_wire as wire;
 pub use error::LoadError;
 pub use load::{Progress, load, load_file, load_input};
 pub use model::*;
+pub use profile::load_profile;

@@ -2,6 +2,7 @@
 
 mod args;
 mod logs;
+mod samples;
 mod sched;
 mod slices;
 mod states;
@@ -13,7 +14,9 @@ use std::sync::Arc;
 
 use droidperf_table::{Cells, Schema, StringPool, Table, Timestamp, Value};
 
-pub use self::{args::*, logs::*, sched::*, slices::*, states::*, system::*, tasks::*, tracks::*};
+pub use self::{
+    args::*, logs::*, samples::*, sched::*, slices::*, states::*, system::*, tasks::*, tracks::*,
+};
 
 /// The `machine_id` or `trace_id` of every row: a trace is one file from one machine.
 const HOST: Cells<'static> = Cells::Constant(Value::Int(0));
@@ -73,6 +76,18 @@ trace! {
     sched: SchedTable,
     thread_state: ThreadStateTable,
     spurious_sched_wakeup: SpuriousWakeupTable,
+    stack_profile_mapping: MappingTable,
+    stack_profile_frame: StackFrameTable,
+    stack_profile_callsite: CallsiteTable,
+    stack_profile_symbol: SymbolTable,
+    perf_session: PerfSessionTable,
+    perf_sample: PerfSampleTable,
+    perf_reading: PerfReadingTable,
+    cpu_profile_stack_sample: StackSampleTable,
+    heap_profile: HeapDumpTable,
+    heap_profile_allocation: AllocationTable,
+    aggregate_profile: AggregateProfileTable,
+    aggregate_sample: AggregateSampleTable,
     cpu: CpuTable,
     cpu_frequencies: CpuFrequencyTable,
     machine: MachineTable,

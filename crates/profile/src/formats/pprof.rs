@@ -187,6 +187,7 @@ impl Tables {
             let frame = |(depth, line): (usize, &Line)| {
                 let function = names.get(&line.function).map(|known| Function {
                     name: self.text(known.name).or(self.text(known.system_name)),
+                    symbol: self.text(known.system_name),
                     binary,
                     file: self.text(known.file),
                     line: known.line,

@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use crate::{
     Binary, BinaryId, BinaryKind, Builder, Error, EventId, Format, Frame, FrameId, Function, Input, Loss,
-    Options, Sample, Str, Switch, Thread, ThreadId, Timestamp, Unit, Unwound,
+    Options, SCHED_SWITCH, Sample, Str, Switch, Thread, ThreadId, Timestamp, Unit, Unwound,
 };
 
 pub const FORMAT: Format = Format { name: "simpleperf-proto", detect: |head| head.starts_with(MAGIC), read };
@@ -14,13 +14,11 @@ pub const FORMAT: Format = Format { name: "simpleperf-proto", detect: |head| hea
 pub const MAGIC: &[u8] = b"SIMPLEPERF";
 pub const VERSION: u16 = 1;
 
-/// The event whose samples have the stacks at which threads left the CPU.
-pub const SCHED_SWITCH: &str = "sched:sched_switch";
-
 /// The kinds of code, as a call chain's entry numbers them.
 pub const INTERPRETED: u32 = 1;
+pub const JIT: u32 = 2;
 
-const LOST: Loss = Loss { name: "perf_lost_samples", what: "samples were lost while recording" };
+pub const LOST: Loss = Loss { name: "perf_lost_samples", what: "samples were lost while recording" };
 
 messages! {
     struct Definitions<'a> {
@@ -83,7 +81,7 @@ fn read(input: Input<'_>, _: &Options, out: &mut Builder) -> Result<(), Error> {
     })?;
     out.switches.sort_by_key(|switch| switch.time);
     if reader.has_off_cpu {
-        weigh_off_cpu(out);
+        crate::refine::mark_off_cpu(out);
     }
     Ok(())
 }
@@ -148,8 +146,10 @@ impl Reader {
             let file = self.files.get(&entry.file);
             out.lose(super::UNDEFINED, file.is_none().into());
             let binary = file.map(|&(binary, _)| binary);
-            // Only the entries tell a dex file from a library.
-            if let Some(binary) = binary.filter(|_| entry.kind == INTERPRETED) {
+            // Only the entries tell a dex file from a library. A JIT method is listed under its dex file.
+            if let Some(binary) = binary.filter(|&id| {
+                out.binaries[id].kind == BinaryKind::Elf && matches!(entry.kind, INTERPRETED | JIT)
+            }) {
                 out.binaries[binary].kind = BinaryKind::Dex;
             }
             let function =
@@ -160,21 +160,5 @@ impl Reader {
             let function = out.function(function);
             out.frame(Frame { address: Some(entry.address), ..Frame::of(function) })
         })
-    }
-}
-
-/// Weighs each sample of a thread leaving the CPU by the time until the thread is seen again.
-fn weigh_off_cpu(out: &mut Builder) {
-    let mut running: Vec<_> =
-        out.switches.iter().filter(|switch| switch.on_cpu).map(|on| (on.thread, on.time)).collect();
-    running.extend(out.samples.iter().map(|sample| (sample.thread, sample.time)));
-    running.sort_unstable();
-    let event =
-        out.events.entries().find(|(_, event)| &out.strings[event.name] == SCHED_SWITCH).map(|(id, _)| id);
-    for sample in out.samples.iter_mut().filter(|sample| Some(sample.event) == event) {
-        let next = running.get(running.partition_point(|&seen| seen <= (sample.thread, sample.time)));
-        sample.weight =
-            next.filter(|next| next.0 == sample.thread).map_or(0, |next| (next.1 - sample.time).0);
-        sample.off_cpu = true;
     }
 }

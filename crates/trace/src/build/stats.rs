@@ -96,6 +96,17 @@ stats! {
     psi_unknown_resource, Error, "Pressure values were skipped because their resource is unknown";
     invalid_cpu_times, Error, "CPU times named no CPU and were skipped";
     power_rail_unknown_index, Error, "Energy readings were skipped because their rail was never described";
+    stackprofile_invalid_string_id, Error, "Call stacks refer to names that the trace lacks";
+    stackprofile_invalid_mapping_id, Error, "Call stacks or symbols refer to mappings that the trace lacks";
+    stackprofile_invalid_frame_id, Error, "Call stacks or symbols refer to frames that the trace lacks";
+    stackprofile_invalid_callstack_id, Error, "Samples refer to call stacks that the trace lacks";
+    stackprofile_empty_callstack, Error, "Samples have a call stack with no frames";
+    stackprofile_parser_error, Error, "Stack samples had no time and were skipped";
+    perf_samples_skipped, Error, "Samples have no call stack because the profiler could not read their process";
+    perf_samples_skipped_dataloss, DataLoss, "Samples have no call stack because the unwinder fell behind; record at a lower frequency";
+    heapprofd_missing_packet, Error, "Parts of heap dumps are missing";
+    heapprofd_malformed_packet, Error, "Heap totals that went down between dumps were skipped";
+    heapprofd_non_finalized_profile, Error, "Heap dumps that lack their end were skipped";
     frame_timeline_event_parser_errors, Info, "Frame timeline events that were incomplete or had an impossible time";
     frame_timeline_unpaired_end_event, Info, "Frames that ended without having begun in the trace";
 }

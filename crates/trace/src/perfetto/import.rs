@@ -4,7 +4,7 @@ use droidperf_table::{Opt, Str, Timestamp};
 
 use super::event::{Event, Kind, Text, Texts};
 use super::ftrace::{self, AddressSpaces, Binder, Fences, FtraceEvent};
-use super::packets::{self, Disks, FrameTimeline, Importer, Triggers};
+use super::packets::{self, Disks, FrameTimeline, Importer, Profiles, Triggers};
 use super::scan::Scanned;
 use super::track_event::TrackEvents;
 use crate::atrace::{self, Markers};
@@ -21,6 +21,7 @@ pub struct Memory {
     pub frames: FrameTimeline,
     pub triggers: Triggers,
     pub disks: Disks,
+    pub profiles: Profiles,
     pub track_events: TrackEvents,
 }
 
@@ -61,6 +62,7 @@ impl<'a> Import<'a> {
     }
 
     pub fn finish(self) {
+        self.memory.profiles.finish(self.out);
         if let Some((first, last)) = self.ftrace {
             self.out.cover(first);
             self.out.cover(last);
@@ -187,7 +189,7 @@ impl<'a> Import<'a> {
             && let Some(Importer::InTimeOrder(import) | Importer::InParts(_, import)) =
                 packets::importer(field.into())
         {
-            let Scanned { kept, clocks, rails, page_size, .. } = &mut self.scanned;
+            let Scanned { kept, clocks, sequences, streamed, rails, page_size, .. } = &mut self.scanned;
             let imported = import(
                 self.out,
                 &mut self.memory,
@@ -196,7 +198,9 @@ impl<'a> Import<'a> {
                     bytes: kept.get(bytes),
                     note: event.tid,
                     clocks,
+                    state: sequences.state(kept, bytes),
                     rails,
+                    streamed,
                     page_size: *page_size,
                 },
             );

@@ -11,6 +11,7 @@ mod packages;
 mod power_rails;
 mod process_stats;
 mod process_tree;
+mod profiles;
 mod recorder_stats;
 mod service;
 mod sys_stats;
@@ -20,12 +21,14 @@ use droidperf_table::Timestamp;
 
 pub use self::frame_timeline::FrameTimeline;
 pub use self::power_rails::Rails;
+pub use self::profiles::{Profiles, Streamed};
 pub use self::service::Triggers;
 pub use self::sys_stats::Disks;
 use super::clocks::Clocks;
 use super::event::{Kept, Span};
 use super::import::Memory;
 use super::scan::Scan;
+use super::sequences::State;
 use super::track_event;
 use crate::build::Builder;
 use crate::wire::Decoded;
@@ -37,7 +40,9 @@ pub struct Timed<'a> {
     /// For a part of a packet, what was [queued](Scan::queue_part) with it.
     pub note: u32,
     pub clocks: &'a mut Clocks,
+    pub state: State<'a>,
     pub rails: &'a Rails,
+    pub streamed: &'a [Streamed],
     pub page_size: u32,
 }
 
@@ -75,6 +80,7 @@ pub fn importer(number: u32) -> Option<Importer> {
         33 => InFileOrder(|scan, _, bytes| config::import(scan.out, bytes)),
         34 => InFileOrder(|scan, _, bytes| recorder_stats::ftrace(scan, bytes)),
         35 => InFileOrder(|scan, _, bytes| recorder_stats::service(scan.out, bytes)),
+        37 => InTimeOrder(|out, memory, packet| memory.profiles.heap_dump(out, packet)),
         38 => InTimeOrder(|out, _, packet| battery::import(out, packet.ts, packet.bytes)),
         39 => InParts(logcat::split, |out, _, packet| logcat::import(out, &packet)),
         40 => InParts(power_rails::split, |out, _, packet| power_rails::import(out, &packet)),
@@ -85,7 +91,11 @@ pub fn importer(number: u32) -> Option<Importer> {
         45 => InFileOrder(|scan, _, bytes| system_info::import(scan.out, &mut scan.found.page_size, bytes)),
         46 => InTimeOrder(|out, memory, packet| memory.triggers.import(out, &packet, false)),
         47 => InFileOrder(|scan, _, bytes| packages::import(scan, bytes)),
+        54 => InParts(profiles::split, |out, memory, packet| memory.profiles.stack_sample(out, &packet)),
         60 => InTimeOrder(|out, memory, packet| memory.track_events.descriptor(out, packet.bytes)),
+        61 => InTimeOrder(|_, memory, packet| memory.profiles.symbols(&packet)),
+        64 => InTimeOrder(|_, memory, packet| memory.profiles.obfuscation(&packet)),
+        66 => InTimeOrder(|out, memory, packet| memory.profiles.perf_sample(out, &packet)),
         67 => InFileOrder(|scan, _, bytes| cpu_info::import(scan.out, bytes)),
         69 => InFileOrder(service::event),
         70 => InTimeOrder(|out, _, packet| device_state::display(out, packet.ts, packet.bytes)),

@@ -10,7 +10,7 @@ use super::decode::{Chunk, Content, Expected, List, Packet, Segment};
 use super::event::{Event, Kept, Kind, Span};
 use super::ftrace::BundleFacts;
 use super::order::Run;
-use super::packets::{self, Importer, Rails, Whole};
+use super::packets::{self, Importer, Rails, Streamed, Whole};
 use super::sequences::Sequences;
 use super::track_event::{Gathered, THREAD_DESCRIPTOR, TRACK_DESCRIPTOR, Writers};
 use crate::LoadError;
@@ -29,6 +29,7 @@ pub struct Scanned {
     pub expected: Expected,
     pub track_events: Gathered,
     pub rails: Rails,
+    pub streamed: Vec<Streamed>,
     /// In bytes; 0 if the trace does not say.
     pub page_size: u32,
     /// When the recording started. The kernel's buffers can hold older events.
@@ -59,7 +60,7 @@ pub struct Scan<'a> {
     last_ftrace_snapshot: Option<i64>,
     segments: Vec<Segment>,
     timed: Vec<Event>,
-    writers: Writers,
+    pub writers: Writers,
     /// Packets whose clock had no snapshot yet.
     early: Vec<(ClockId, i64, Untimed)>,
 }

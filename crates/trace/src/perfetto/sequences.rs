@@ -27,7 +27,8 @@ pub struct Sequence {
 #[derive(Default)]
 pub struct Sequences {
     present: HashMap<u32, Sequence>,
-    generations: u32,
+    /// For each generation from 1, its writer and its latest `TracePacketDefaults`.
+    generations: Vec<(u32, Option<Span>)>,
     /// By generation, field of `InternedData` and id.
     interned: HashMap<(Generation, u32, u64), Span>,
     /// For each block, where in its kept bytes the generation changes.
@@ -40,19 +41,53 @@ messages! {
     struct InternedString<'a> { 2 text: &'a [u8] }
 }
 
+/// What the writer of one packet had set up.
+#[derive(Clone, Copy)]
+pub struct State<'a> {
+    sequences: &'a Sequences,
+    kept: &'a Kept,
+    pub generation: Generation,
+}
+
+impl<'a> State<'a> {
+    fn about(self) -> (u32, Option<Span>) {
+        self.sequences
+            .generations
+            .get((self.generation.0 as usize).wrapping_sub(1))
+            .copied()
+            .unwrap_or_default()
+    }
+
+    /// The writer's id.
+    pub fn sequence(self) -> u32 {
+        self.about().0
+    }
+
+    /// Its `TracePacketDefaults`.
+    pub fn defaults(self) -> &'a [u8] {
+        self.about().1.map_or(&[], |span| self.kept.get(span))
+    }
+
+    /// One of its interned messages.
+    pub fn message(self, field: u32, id: u64) -> Option<&'a [u8]> {
+        self.sequences.message_in(self.kept, self.generation, field, id)
+    }
+}
+
 impl Sequences {
     /// Applies a packet's header, and returns the state that its content is read with.
     pub fn advance(&mut self, header: &Header, kept: &Kept, stats: &mut Stats) -> Decoded<Sequence> {
         let sequence = self.present.entry(header.sequence).or_default();
-        if header.clears_state {
-            self.generations += 1;
-            *sequence =
-                Sequence { generation: Generation(self.generations), is_whole: true, default_clock: 0 };
+        if header.clears_state || sequence.generation == Generation::default() {
+            self.generations.push((header.sequence, None));
+            let generation = Generation(self.generations.len() as u32);
+            *sequence = Sequence { generation, is_whole: header.clears_state, default_clock: 0 };
         } else if header.follows_loss {
             sequence.is_whole = false;
         }
         if let Some(defaults) = header.defaults {
             sequence.default_clock = Defaults::decode(kept.get(defaults))?.clock;
+            self.generations[sequence.generation.0 as usize - 1].1 = Some(defaults);
         }
         match header.interned {
             Some(data) if sequence.is_whole => wire::each_field(kept.get(data), |field, entry| {
@@ -75,12 +110,16 @@ impl Sequences {
         }
     }
 
+    /// The state that the packet or event with the bytes `user` is read with.
+    pub fn state<'a>(&'a self, kept: &'a Kept, user: Span) -> State<'a> {
+        let changes = self.changes.get(user.block as usize).map_or(&[][..], Vec::as_slice);
+        let before = changes[..changes.partition_point(|&(start, _)| start <= user.start)].last();
+        State { sequences: self, kept, generation: before.map(|change| change.1).unwrap_or_default() }
+    }
+
     /// An interned message, as the packet or event with the bytes `user` means it.
     pub fn message<'k>(&self, kept: &'k Kept, user: Span, field: u32, id: u64) -> Option<&'k [u8]> {
-        let changes = self.changes.get(user.block as usize)?;
-        let (_, generation) =
-            changes[changes.partition_point(|&(start, _)| start <= user.start).checked_sub(1)?];
-        self.message_in(kept, generation, field, id)
+        self.message_in(kept, self.state(kept, user).generation, field, id)
     }
 
     /// An interned message of a generation.

@@ -86,7 +86,7 @@ fn files_that_are_not_traces_are_named() {
         (b"\n\x03\x01\x02\x03", "not a Perfetto trace"),
         (b"\n\x50\x01", "cut off within its first packet"),
         (b"\xef\xbb\xbf\n{ \"traceEvents\": []}", "JSON"),
-        (b"PERFILE2\0\0", "perf.data"),
+        (b"2ELIFREP\0\0", "perf.data"),
         (b"<!doctype HTML>", "HTML"),
         (&crlf, "CRLF"),
         (&(0..5).fold(slices(1), |bytes, _| gzip(&bytes)), "layers of compression"),

@@ -241,6 +241,18 @@ impl Writers {
         Ok(ts.ok())
     }
 
+    /// Moves a writer's time on. Returns its process, its thread, and that time on the monotonic clock.
+    pub fn pass_time(&mut self, sequence: u32, delta_us: i64) -> (i64, i64, i64) {
+        let writer = find(&mut self.writers, &mut self.gathered, sequence);
+        let time = writer.bases.times.as_mut().map_or(0, |[time, ..]| {
+            *time = time.saturating_add(nanos(delta_us));
+            *time
+        });
+        self.gathered.origins[writer.origin as usize]
+            .thread
+            .map_or((0, 0, time), |ids| (ids.pid, ids.tid, time))
+    }
+
     /// Ends the pass. Returns the events, in runs that are each in time order.
     pub fn finish(mut self, out: &mut Builder, clocks: &mut Clocks) -> (Gathered, Vec<Run>) {
         for (clock, event) in self.early {
