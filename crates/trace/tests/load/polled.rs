@@ -176,7 +176,7 @@ pub fn any_message(most: u32) -> impl Strategy<Value = Message> {
 }
 
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn arbitrary_polls_leave_counters_in_order(

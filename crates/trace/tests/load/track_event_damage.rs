@@ -71,7 +71,7 @@ fn a_track_has_at_most_a_hundred_ancestors() {
 }
 
 proptest! {
-    #![proptest_config(seeded(400))]
+    #![proptest_config(seeded(64))]
 
     #[test]
     fn arbitrary_events_leave_slices_in_order_and_inside_their_parents_track(

@@ -5,12 +5,12 @@ SELECT id, name, type, dimension_arg_set_id, parent_id, source_arg_set_id, machi
 -- The tracks of slices that belong to a thread.
 CREATE PERFETTO TABLE thread_track AS
 SELECT id, name, type, parent_id, source_arg_set_id, machine_id, utid
-FROM _track WHERE is_counter = 0 AND utid IS NOT NULL;
+FROM _track WHERE is_counter = 0 AND utid IS NOT NULL AND type != 'thread_state_track_event';
 
 -- The tracks of slices that belong to a process.
 CREATE PERFETTO TABLE process_track AS
 SELECT id, name, type, parent_id, source_arg_set_id, machine_id, upid
-FROM _track WHERE is_counter = 0 AND upid IS NOT NULL;
+FROM _track WHERE is_counter = 0 AND upid IS NOT NULL AND type != 'process_state_track_event';
 
 -- The tracks of slices that belong to a CPU.
 CREATE PERFETTO TABLE cpu_track AS
@@ -28,6 +28,21 @@ WHERE type IN (
   'drm_fence', 'drm_sched_ring', 'drm_vblank', 'gpu_log', 'gpu_render_stage', 'graphics_frame_event',
   'mali_mcu_state', 'vulkan_events'
 );
+
+-- The tracks of the rows in `state`.
+CREATE PERFETTO VIEW state_track AS
+SELECT id, name, parent_id, type, dimension_arg_set_id, source_arg_set_id, machine_id
+FROM _track WHERE type GLOB '*_state_track_event';
+
+-- The tracks of states that belong to a thread.
+CREATE PERFETTO VIEW thread_state_track AS
+SELECT id, name, type, parent_id, source_arg_set_id, machine_id, utid
+FROM _track WHERE type = 'thread_state_track_event';
+
+-- The tracks of states that belong to a process.
+CREATE PERFETTO VIEW process_state_track AS
+SELECT id, name, type, parent_id, source_arg_set_id, machine_id, upid
+FROM _track WHERE type = 'process_state_track_event';
 
 -- The tracks of counter values, with the columns of all the views below.
 CREATE PERFETTO VIEW _counter_track AS
