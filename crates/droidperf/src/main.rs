@@ -11,6 +11,9 @@ use std::process::ExitCode;
 
 use clap::{Parser, Subcommand};
 
+#[global_allocator]
+static ALLOCATOR: droidperf_table::HugePages = droidperf_table::HugePages;
+
 /// Tells an Android or Linux developer where the time went.
 #[derive(Parser)]
 #[command(version)]
