@@ -17,6 +17,12 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     text.chars().map(|c| if c.is_control() { c.escape_default().to_string() } else { c.into() }).collect()
 }
 
+/// A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first.
+pub fn spreadsheet_text(text: &str) -> Cow<'_, str> {
+    let formula = text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
+    if formula { format!("'{text}").into() } else { text.into() }
+}
+
 /// Prints a message that is neither a result nor about one file.
 pub fn say(message: &str) {
     let lines: Vec<_> = message.lines().map(printable).collect();

@@ -7,17 +7,20 @@ mod builder;
 mod error;
 #[cfg(feature = "export")]
 pub mod export;
+mod filter;
 mod formats;
 mod list;
 mod model;
 mod open;
 mod perf;
 mod refine;
+pub mod report;
 
 pub use builder::Builder;
 pub use droidperf_input::Input;
 pub use droidperf_table::{Str, StringPool, Timestamp};
 pub use error::Error;
+pub use filter::{Filter, Moment};
 pub use formats::art;
 pub use list::{Id, List};
 pub use model::*;

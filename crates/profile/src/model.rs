@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use droidperf_symbols::{BuildId, Wanted};
 
@@ -328,6 +329,12 @@ impl Profile {
     pub fn binary_of(&self, frame: FrameId) -> Option<BinaryId> {
         let frame = &self.frames[frame];
         frame.mapping.map(|id| self.mappings[id].binary).or(self.functions[frame.function].binary)
+    }
+
+    /// The times of the first and the last sample, if samples have times.
+    pub fn time_span(&self) -> Option<RangeInclusive<Timestamp>> {
+        let untimed = self.samples.partition_point(|sample| sample.time == Sample::NO_TIME);
+        Some(self.samples.get(untimed)?.time..=self.samples.last()?.time)
     }
 
     /// What to ask a `Finder` for, to get a binary's file.

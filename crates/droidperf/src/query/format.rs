@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use droidperf_sql::{Datum, Rows};
 
-use crate::output::printable;
+use crate::output::{printable, spreadsheet_text};
 
 #[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -83,12 +83,7 @@ fn perfetto_field(value: &Datum<'_>, line: &mut Line) -> io::Result<()> {
 fn spreadsheet_field(value: &Datum<'_>, line: &mut Line) -> io::Result<()> {
     match value {
         Datum::Null => Ok(()),
-        Datum::Text(text) => {
-            // A spreadsheet runs a cell that starts like a formula, quoted or not, unless an apostrophe comes first.
-            let formula =
-                text.starts_with(['\t', '\r', '\n']) || text.trim_start().starts_with(['=', '+', '-', '@']);
-            write!(line, "\"{}{}\"", if formula { "'" } else { "" }, text.replace('"', "\"\""))
-        }
+        Datum::Text(text) => write!(line, "\"{}\"", spreadsheet_text(text).replace('"', "\"\"")),
         _ => write!(line, "{value}"),
     }
 }
