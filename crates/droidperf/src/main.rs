@@ -3,7 +3,11 @@
 mod export;
 mod input;
 mod output;
+mod pager;
+mod profile_options;
+mod project;
 mod query;
+mod report;
 mod startup;
 
 use std::io;
@@ -25,6 +29,7 @@ struct Arguments {
 #[derive(Subcommand)]
 enum Command {
     Startup(startup::Arguments),
+    Report(report::Arguments),
     Query(query::Arguments),
     Export(export::Arguments),
 }
@@ -32,6 +37,7 @@ enum Command {
 fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Startup(arguments) => startup::run(arguments),
+        Command::Report(arguments) => report::run(arguments),
         Command::Query(arguments) => query::run(arguments),
         Command::Export(arguments) => export::run(arguments),
     };

@@ -40,10 +40,22 @@ pub struct ProfileOptions {
     no_demangle: bool,
 
     /// Only these processes
-    #[arg(long, value_name = "PID,...", value_delimiter = ',', alias = "include-pid", help_heading = "Filters")]
+    #[arg(
+        long,
+        value_name = "PID,...",
+        value_delimiter = ',',
+        alias = "include-pid",
+        help_heading = "Filters"
+    )]
     pids: Vec<u32>,
     /// Only these threads
-    #[arg(long, value_name = "TID,...", value_delimiter = ',', alias = "include-tid", help_heading = "Filters")]
+    #[arg(
+        long,
+        value_name = "TID,...",
+        value_delimiter = ',',
+        alias = "include-tid",
+        help_heading = "Filters"
+    )]
     tids: Vec<u32>,
     /// Only threads with these names
     #[arg(long, value_name = "NAME,...", value_delimiter = ',', help_heading = "Filters")]
@@ -104,9 +116,11 @@ fn time_range(text: &str) -> Result<[Option<Moment>; 2], String> {
 /// A float would lose the last digits of a timestamp.
 fn nanoseconds(text: &str) -> Option<i64> {
     let units = [("ns", 0), ("us", 3), ("ms", 6), ("s", 9), ("", 9)];
-    let (number, places) = units.iter().find_map(|&(unit, places)| Some((text.strip_suffix(unit)?, places)))?;
+    let (number, places) =
+        units.iter().find_map(|&(unit, places)| Some((text.strip_suffix(unit)?, places)))?;
     let (whole, fraction) = number.split_once('.').unwrap_or((number, ""));
-    let is_number = number.contains(|c: char| c.is_ascii_digit()) && number.chars().all(|c| "0123456789.".contains(c));
+    let is_number =
+        number.contains(|c: char| c.is_ascii_digit()) && number.chars().all(|c| "0123456789.".contains(c));
     format!("{whole}{fraction:0<places$.places$}").parse().ok().filter(|_| is_number)
 }
 
@@ -172,7 +186,9 @@ impl ProfileOptions {
         if had_samples && profile.samples.is_empty() {
             let hint = match span.map(|span| [span.start(), span.end()].map(|time| time.0 as f64 / 1e9)) {
                 _ if !has_cpus => "The samples do not say which CPU they ran on.".into(),
-                Some([first, last]) if self.time.is_some() => format!("They run from {first:.6} to {last:.6}."),
+                Some([first, last]) if self.time.is_some() => {
+                    format!("They run from {first:.6} to {last:.6}.")
+                }
                 None if self.time.is_some() => "The samples have no times.".into(),
                 _ => "`report --sort process,pid,comm,tid` lists the threads.".into(),
             };

@@ -126,8 +126,13 @@ pub fn run(mut arguments: Arguments) -> anyhow::Result<ExitCode> {
     let profile = ManuallyDrop::new(select_events(profile, &arguments.event, path)?);
     std::mem::forget(options);
 
-    let keys = if arguments.sort.is_empty() { default_keys(&profile, arguments.json) } else { arguments.sort.clone() };
-    let (filter, by): (_, Vec<Key>) = (arguments.profile.filter(), keys.iter().map(|key| key.key()).collect());
+    let keys = if arguments.sort.is_empty() {
+        default_keys(&profile, arguments.json)
+    } else {
+        arguments.sort.clone()
+    };
+    let (filter, by): (_, Vec<Key>) =
+        (arguments.profile.filter(), keys.iter().map(|key| key.key()).collect());
     let grouping = Grouping { keys: &by, filter: &filter, merge_unnamed: arguments.no_show_ip };
     let tables = ManuallyDrop::new(report::tables(&profile, grouping));
     let report = Report { arguments: &arguments, profile: &profile, keys: &keys, tables: &tables, graph };
@@ -140,7 +145,8 @@ pub fn run(mut arguments: Arguments) -> anyhow::Result<ExitCode> {
         (_, true) => Ok(text::write_csv(&report, out)?),
         _ => Ok(text::write(&report, out)?),
     })?;
-    if let Some(advice) = (arguments.json || arguments.csv).then(|| text::missing_symbols(&profile)).flatten() {
+    if let Some(advice) = (arguments.json || arguments.csv).then(|| text::missing_symbols(&profile)).flatten()
+    {
         output::warn(path, &advice);
     }
     Ok(ExitCode::SUCCESS)
@@ -192,7 +198,8 @@ fn select_events(profile: Profile, names: &[String], path: &Path) -> anyhow::Res
 
 fn why_empty(report: &Report<'_>, filtered: bool) -> Option<&'static str> {
     if report.profile.samples.is_empty() {
-        let advice = "There are no samples. Record for longer or at a higher frequency, while the program is busy.";
+        let advice =
+            "There are no samples. Record for longer or at a higher frequency, while the program is busy.";
         (!filtered).then_some(advice)
     } else if report.tables.iter().all(|table| table.rows.iter().all(|row| !row.chosen)) {
         Some("No code passes --dsos and --symbols. `--sort dso,symbol` lists the names.")

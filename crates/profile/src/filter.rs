@@ -51,9 +51,11 @@ impl Filter {
         };
         let (from, until) = (self.from.map(time), self.until.map(time));
         let in_time = |time: Timestamp| {
-            from.is_none_or(|from| time >= from) && until.is_none_or(|until| time < until && time != Sample::NO_TIME)
+            from.is_none_or(|from| time >= from)
+                && until.is_none_or(|until| time < until && time != Sample::NO_TIME)
         };
-        let on_cpu = |cpu: Option<u16>| passes(&self.cpus, |range| cpu.is_some_and(|cpu| range.contains(&cpu)));
+        let on_cpu =
+            |cpu: Option<u16>| passes(&self.cpus, |range| cpu.is_some_and(|cpu| range.contains(&cpu)));
         profile.samples.retain(|sample| threads[sample.thread] && in_time(sample.time) && on_cpu(sample.cpu));
         profile.calls.retain(|call| threads[call.thread] && in_time(Sample::NO_TIME) && on_cpu(None));
         profile.switches.retain(|switch| threads[switch.thread] && in_time(switch.time));
@@ -83,7 +85,8 @@ impl Filter {
             let path = profile.binary_path(profile.functions[id].binary);
             let is_named = |wanted: &String| {
                 let name = profile.function_name(id);
-                name.strip_prefix(wanted.as_str()).is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
+                name.strip_prefix(wanted.as_str())
+                    .is_some_and(|rest| rest.is_empty() || rest.starts_with('('))
             };
             passes(&self.dsos, |dso| dso == path || Some(dso.as_str()) == path.rsplit('/').next())
                 && passes(&self.symbols, is_named)

@@ -136,8 +136,11 @@ impl<'a> Table<'a> {
     /// that only called others are left out. Of equals, callers come before their callees.
     pub fn ranked(&self, inclusive: bool) -> Vec<RowId> {
         let shown = |row: &Row| row.chosen && (inclusive || row.own != 0 || row.samples != 0);
-        let mut ranked: Vec<_> = self.rows.entries().filter(|(_, row)| shown(row)).map(|(id, _)| id).collect();
-        ranked.sort_by_key(|&id| std::cmp::Reverse(if inclusive { self.rows[id].inclusive } else { self.rows[id].own }));
+        let mut ranked: Vec<_> =
+            self.rows.entries().filter(|(_, row)| shown(row)).map(|(id, _)| id).collect();
+        ranked.sort_by_key(|&id| {
+            std::cmp::Reverse(if inclusive { self.rows[id].inclusive } else { self.rows[id].own })
+        });
         ranked
     }
 

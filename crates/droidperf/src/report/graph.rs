@@ -35,7 +35,10 @@ impl<'a> Graphs<'a> {
         Some(Self {
             table,
             direction: report.graph?,
-            limits: Limits { depth: arguments.max_stack.unwrap_or(usize::MAX), share: arguments.percent_limit / 100.0 },
+            limits: Limits {
+                depth: arguments.max_stack.unwrap_or(usize::MAX),
+                share: arguments.percent_limit / 100.0,
+            },
             keys: among(&[Symbol, VaddrInFile, Srcline]).or_else(|| among(&[Dso, Srcfile]))?,
             shown: (!arguments.full_callgraph).then(|| table.rows.map(|_| false)),
         })
@@ -56,7 +59,8 @@ impl<'a> Graphs<'a> {
             // With a limit on depth, the other row's graph stops sooner than this one's.
             shown[row] = self.limits.depth == usize::MAX;
             if repeats {
-                let any = !self.table.graph(row, self.direction, Limits { depth: 1, ..self.limits }).is_empty();
+                let any =
+                    !self.table.graph(row, self.direction, Limits { depth: 1, ..self.limits }).is_empty();
                 return if any { writeln!(out, "{MARGIN}[skipped in brief callgraph mode]") } else { Ok(()) };
             }
         }

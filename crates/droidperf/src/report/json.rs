@@ -59,7 +59,8 @@ impl Row<'_> {
         let branches = self.table.graph(self.id, direction, Limits { depth: 1, share: 0.0 });
         let describe = |branch: report::Branch| {
             let keys = self.keys.iter().map(|&key| (key.name(), self.key(branch.row, key)));
-            let calls = branch.calls.map(|calls| [("calls", calls.into()), ("recursive", branch.recursive.into())]);
+            let calls =
+                branch.calls.map(|calls| [("calls", calls.into()), ("recursive", branch.recursive.into())]);
             keys.chain([("cost", branch.cost.into())]).chain(calls.into_iter().flatten()).collect()
         };
         branches.into_iter().map(describe).collect()
@@ -88,9 +89,11 @@ impl Serialize for Row<'_> {
 pub fn write(report: &Report<'_>, grouping: Grouping<'_>, out: &mut dyn Write) -> anyhow::Result<()> {
     let profile = report.profile;
     let sorted = !report.arguments.sort.is_empty();
-    let by_function = sorted.then(|| report::tables(profile, Grouping { keys: &[Key::Dso, Key::Symbol], ..grouping }));
+    let by_function =
+        sorted.then(|| report::tables(profile, Grouping { keys: &[Key::Dso, Key::Symbol], ..grouping }));
     let wholeness = report::wholeness(profile);
-    let rows = |table, keys, ids: Vec<RowId>| ids.into_iter().map(|id| Row { report, table, keys, id }).collect();
+    let rows =
+        |table, keys, ids: Vec<RowId>| ids.into_iter().map(|id| Row { report, table, keys, id }).collect();
     let tables = by_function.as_deref().unwrap_or(report.tables).iter().zip(report.tables);
     let events = tables.map(|(functions, table)| {
         let (event, stacks) = (&profile.events[table.event], wholeness[table.event]);

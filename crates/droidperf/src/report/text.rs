@@ -33,7 +33,8 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
         rows(report, table, out)?;
     }
     if !idle.is_empty() {
-        let names: Vec<_> = idle.iter().map(|table| &profile.strings[profile.events[table.event].name]).collect();
+        let names: Vec<_> =
+            idle.iter().map(|table| &profile.strings[profile.events[table.event].name]).collect();
         writeln!(out, "\nNo samples: {}", printable(&names.join(", ")))?;
     }
     missing_symbols(profile).map_or(Ok(()), |advice| writeln!(out, "\n{advice}"))
@@ -41,7 +42,8 @@ pub fn write(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
 
 fn summary(profile: &Profile, table: &Table<'_>, stacks: Wholeness, out: &mut dyn Write) -> io::Result<()> {
     let event = &profile.events[table.event];
-    let description = profile.strings.get(event.description).map(|text| format!(" ({text})")).unwrap_or_default();
+    let description =
+        profile.strings.get(event.description).map(|text| format!(" ({text})")).unwrap_or_default();
     writeln!(out, "Event: {}{}", printable(&profile.strings[event.name]), printable(&description))?;
     if profile.shape == Shape::Stacks {
         writeln!(out, "Samples: {}", table.samples)?;
@@ -49,17 +51,26 @@ fn summary(profile: &Profile, table: &Table<'_>, stacks: Wholeness, out: &mut dy
     match event.unit {
         Unit::Count => writeln!(out, "Event count: {}", table.total)?,
         Unit::Bytes => writeln!(out, "Event count: {} bytes", table.total)?,
-        Unit::Nanoseconds => writeln!(out, "Event count: {} ns ({:.3} s)", table.total, table.total as f64 / 1e9)?,
+        Unit::Nanoseconds => {
+            writeln!(out, "Event count: {} ns ({:.3} s)", table.total, table.total as f64 / 1e9)?
+        }
     }
     let Wholeness { whole, cut, unknown } = stacks;
     if whole + cut > 0 {
         let all = whole + cut + unknown;
         // Rounded down, so that 100% means all.
         write!(out, "Whole stacks: {:.1}% ({whole} of {all}", (1000 * whole / all) as f64 / 10.0)?;
-        writeln!(out, "{})", if unknown > 0 { format!("; {unknown} more may be whole") } else { String::new() })?;
+        writeln!(
+            out,
+            "{})",
+            if unknown > 0 { format!("; {unknown} more may be whole") } else { String::new() }
+        )?;
     }
     if table.rows.iter().any(|row| row.cycle.is_some()) {
-        writeln!(out, "Rows marked <cycle N> call one another. What they cost with their callees is a lower bound.")?;
+        writeln!(
+            out,
+            "Rows marked <cycle N> call one another. What they cost with their callees is a lower bound."
+        )?;
     }
     writeln!(out)
 }
@@ -125,7 +136,8 @@ pub fn write_csv(report: &Report<'_>, out: &mut dyn Write) -> io::Result<()> {
                 text.clear();
                 kind.write(report, table, row, &mut text);
                 let is_name = matches!(kind, Cell::Key(_) | Cell::Event);
-                let text = if is_name { spreadsheet_text(&printable(&text)).into_owned() } else { text.clone() };
+                let text =
+                    if is_name { spreadsheet_text(&printable(&text)).into_owned() } else { text.clone() };
                 out.write_all(if column > 0 { separator.as_bytes() } else { b"" })?;
                 match text.contains(separator) || text.contains('"') {
                     true => write!(out, "\"{}\"", text.replace('"', "\"\""))?,
@@ -144,7 +156,10 @@ pub fn missing_symbols(profile: &Profile) -> Option<String> {
     let mut lines = vec!["These files lack symbols:".to_owned()];
     for file in missing.iter().take(MOST_MISSING) {
         let id = profile.strings.get(profile.binaries[file.binary].build_id);
-        let id = id.filter(|id| !file.reason.contains(id)).map(|id| format!(", build id {id}")).unwrap_or_default();
+        let id = id
+            .filter(|id| !file.reason.contains(id))
+            .map(|id| format!(", build id {id}"))
+            .unwrap_or_default();
         let share = match file.samples {
             0 => "callers only".into(),
             1 => "1 sample".into(),
@@ -167,7 +182,10 @@ pub fn missing_symbols(profile: &Profile) -> Option<String> {
         );
     }
     if missing.iter().any(in_kernel) {
-        lines.push("For the kernel, give --vmlinux, or give --kallsyms a copy of /proc/kallsyms made as root.".into());
+        lines.push(
+            "For the kernel, give --vmlinux, or give --kallsyms a copy of /proc/kallsyms made as root."
+                .into(),
+        );
     }
     Some(lines.join("\n"))
 }

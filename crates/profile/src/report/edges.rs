@@ -31,8 +31,10 @@ pub fn add_up(profile: &Profile, groups: &mut Groups) -> Vec<(List<RowId, Row>, 
         let (who, code) = (groups.who(thread, None), groups.code_of[frame]);
         *known.entry((who, code)).or_insert_with(|| rows.push(groups.row(who, code)))
     };
-    let ends: Vec<_> = profile.calls.iter().map(|it| [it.caller, it.callee].map(|end| row(it.thread, end))).collect();
-    let owners: Vec<_> = profile.samples.iter().map(|it| row(it.thread, profile.stacks[it.stack].frame)).collect();
+    let ends: Vec<_> =
+        profile.calls.iter().map(|it| [it.caller, it.callee].map(|end| row(it.thread, end))).collect();
+    let owners: Vec<_> =
+        profile.samples.iter().map(|it| row(it.thread, profile.stacks[it.stack].frame)).collect();
 
     let component = components(rows.len(), &ends);
     let mut recursive: Vec<_> = ends.iter().map(|&[from, to]| component[from] == component[to]).collect();
@@ -44,7 +46,8 @@ pub fn add_up(profile: &Profile, groups: &mut Groups) -> Vec<(List<RowId, Row>, 
     }
     if groups.within_functions {
         // A call leaves from one line and arrives at another, so only whole functions show the cycle.
-        let function = |thread, frame: FrameId| (thread, profile.functions[profile.frames[frame].function].name);
+        let function =
+            |thread, frame: FrameId| (thread, profile.functions[profile.frames[frame].function].name);
         let ends = profile.calls.iter().map(|it| [it.caller, it.callee].map(|end| function(it.thread, end)));
         recursive.iter_mut().zip(in_cycles(ends)).for_each(|(flag, within)| *flag |= within);
     }
@@ -56,9 +59,16 @@ pub fn add_up(profile: &Profile, groups: &mut Groups) -> Vec<(List<RowId, Row>, 
         row.samples += u64::from(sample.count);
     }
     let finish = |(event, rows): (usize, &mut List<RowId, Row>)| {
-        let edges = profile.calls.iter().zip(&ends).zip(&recursive).map(|((call, &[caller, callee]), &recursive)| {
-            Edge { caller, callee, count: call.count, cost: call.costs.get(event).copied().unwrap_or(0), recursive }
-        });
+        let edges =
+            profile.calls.iter().zip(&ends).zip(&recursive).map(|((call, &[caller, callee]), &recursive)| {
+                Edge {
+                    caller,
+                    callee,
+                    count: call.count,
+                    cost: call.costs.get(event).copied().unwrap_or(0),
+                    recursive,
+                }
+            });
         let (edges, mut entering) = (edges.collect::<Vec<_>>(), rows.map(|_| 0));
         rows.iter_mut().for_each(|row| row.inclusive = row.own);
         for edge in &edges {

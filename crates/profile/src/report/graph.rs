@@ -80,7 +80,10 @@ impl TreeIndex {
         }
         let entries: Vec<_> = nodes.entries().collect();
         Self {
-            callees: Buckets::new(nodes.len(), entries.iter().filter_map(|&(id, node)| Some((node.caller?, id)))),
+            callees: Buckets::new(
+                nodes.len(),
+                entries.iter().filter_map(|&(id, node)| Some((node.caller?, id))),
+            ),
             nodes_of: Buckets::new(rows, entries.iter().map(|&(id, node)| (node.row, id))),
             innermost,
         }
@@ -101,13 +104,17 @@ impl TreeIndex {
         let mut next = Vec::new();
         for &(id, cost) in from {
             match direction {
-                Direction::Callees => next.extend(self.callees.get(id).iter().map(|&it| (it, nodes[it].cost))),
+                Direction::Callees => {
+                    next.extend(self.callees.get(id).iter().map(|&it| (it, nodes[it].cost)))
+                }
                 Direction::Callers => next.extend(nodes[id].caller.map(|caller| (caller, cost))),
             }
         }
         next.sort_by_key(|&(id, _)| nodes[id].row);
-        let fork = |run: &[(NodeId, i64)]| {
-            Fork { row: nodes[run[0].0].row, cost: sum(run.iter().map(|it| it.1)), nodes: run.to_vec() }
+        let fork = |run: &[(NodeId, i64)]| Fork {
+            row: nodes[run[0].0].row,
+            cost: sum(run.iter().map(|it| it.1)),
+            nodes: run.to_vec(),
         };
         let mut forks: Vec<_> = next.chunk_by(|a, b| nodes[a.0].row == nodes[b.0].row).map(fork).collect();
         forks.sort_by_key(|fork| Reverse(fork.cost));
@@ -131,22 +138,36 @@ impl Table<'_> {
     /// The call graph of a row. Call edges give one level: they do not say where a call's cost went next.
     pub fn graph(&self, row: RowId, direction: Direction, limits: Limits) -> Vec<Branch> {
         let (nodes, index) = match &self.calls {
-            Calls::Tree(nodes, index) => (nodes, index.get_or_init(|| TreeIndex::new(nodes, self.rows.len()))),
+            Calls::Tree(nodes, index) => {
+                (nodes, index.get_or_init(|| TreeIndex::new(nodes, self.rows.len())))
+            }
             Calls::Edges(edges, index) => return self.neighbours(edges, index, row, direction, limits),
         };
         let (mut branches, mut waiting) = (Vec::<Branch>::new(), Vec::new());
-        let (mut here, mut cost, mut depth) = (index.starts(nodes, row, direction), self.rows[row].inclusive, 0);
+        let (mut here, mut cost, mut depth) =
+            (index.starts(nodes, row, direction), self.rows[row].inclusive, 0);
         loop {
             let mut forks = index.step(nodes, &here, direction);
             if let Some(branch) = branches.last_mut() {
                 branch.ends_here = cost.saturating_sub(sum(forks.iter().map(|fork| fork.cost)));
             }
             forks.retain(|fork| limits.keep(fork.cost, cost, depth + 1));
-            waiting.extend(forks.into_iter().rev().enumerate().map(|(at, fork)| (fork, cost, depth + 1, at == 0)));
+            waiting.extend(
+                forks.into_iter().rev().enumerate().map(|(at, fork)| (fork, cost, depth + 1, at == 0)),
+            );
             let Some((fork, parent_cost, next_depth, last)) = waiting.pop() else { return branches };
             (here, cost, depth) = (fork.nodes, fork.cost, next_depth);
             let row = fork.row;
-            branches.push(Branch { row, depth, cost, ends_here: 0, parent_cost, last, calls: None, recursive: false });
+            branches.push(Branch {
+                row,
+                depth,
+                cost,
+                ends_here: 0,
+                parent_cost,
+                last,
+                calls: None,
+                recursive: false,
+            });
         }
     }
 
@@ -158,7 +179,9 @@ impl Table<'_> {
         direction: Direction,
         limits: Limits,
     ) -> Vec<Branch> {
-        let by = |end: fn(&Edge) -> RowId| Buckets::new(self.rows.len(), edges.iter().map(move |it| (end(it), *it)));
+        let by = |end: fn(&Edge) -> RowId| {
+            Buckets::new(self.rows.len(), edges.iter().map(move |it| (end(it), *it)))
+        };
         let [from, to] = index.get_or_init(|| [by(|edge| edge.caller), by(|edge| edge.callee)]);
         let mut edges = if direction == Direction::Callees { from } else { to }.get(row).to_vec();
         let other = |edge: &Edge| if direction == Direction::Callees { edge.callee } else { edge.caller };
@@ -167,10 +190,20 @@ impl Table<'_> {
         let branch = |run: &[Edge]| {
             let (cost, recursive) = (sum(run.iter().map(|it| it.cost)), run.iter().any(|it| it.recursive));
             let calls = Some(run.iter().map(|it| it.count).fold(0, u64::saturating_add));
-            Branch { row: other(&run[0]), depth: 1, cost, ends_here: cost, parent_cost, last: false, calls, recursive }
+            Branch {
+                row: other(&run[0]),
+                depth: 1,
+                cost,
+                ends_here: cost,
+                parent_cost,
+                last: false,
+                calls,
+                recursive,
+            }
         };
         let runs = edges.chunk_by(|a, b| other(a) == other(b));
-        let mut branches: Vec<_> = runs.map(branch).filter(|it| limits.keep(it.cost, parent_cost, 1)).collect();
+        let mut branches: Vec<_> =
+            runs.map(branch).filter(|it| limits.keep(it.cost, parent_cost, 1)).collect();
         branches.sort_by_key(|branch| (branch.recursive, Reverse(branch.cost)));
         branches.last_mut().into_iter().for_each(|branch| branch.last = true);
         branches

@@ -52,11 +52,24 @@ impl Groups {
         let (mut codes, mut known) = (List::default(), HashMap::default());
         let code_of = profile.frames.entries().map(|(id, frame)| {
             let file = by_file.then(|| frame.file.or(profile.functions[frame.function].file));
-            let key = (functions[frame.function], frame.address.filter(|_| by_address), file, by_line.then_some(frame.line));
+            let key = (
+                functions[frame.function],
+                frame.address.filter(|_| by_address),
+                file,
+                by_line.then_some(frame.line),
+            );
             *known.entry(key).or_insert_with(|| codes.push((id, chosen[frame.function])))
         });
         let (code_of, (whos, who_of)) = (code_of.collect(), Default::default());
-        Self { code_of, codes, within_functions: by_address || by_file, alike, by_cpu: has(Key::Cpu), whos, who_of }
+        Self {
+            code_of,
+            codes,
+            within_functions: by_address || by_file,
+            alike,
+            by_cpu: has(Key::Cpu),
+            whos,
+            who_of,
+        }
     }
 
     #[inline]

@@ -30,10 +30,14 @@ pub fn missing_symbols(profile: &Profile) -> Vec<MissingSymbols<'_>> {
         let Some(count) = samples[id] else { continue };
         stack.caller.inspect(|&caller| _ = samples[caller].get_or_insert(0));
         let function = &profile.functions[profile.frames[stack.frame].function];
-        function.binary.filter(|_| function.name.is_null()).inspect(|&it| *lacking.entry(it).or_default() += count);
+        function
+            .binary
+            .filter(|_| function.name.is_null())
+            .inspect(|&it| *lacking.entry(it).or_default() += count);
     }
-    let describe =
-        |(binary, samples)| Some(MissingSymbols { binary, reason: profile.missing_symbols.get(&binary)?, samples });
+    let describe = |(binary, samples)| {
+        Some(MissingSymbols { binary, reason: profile.missing_symbols.get(&binary)?, samples })
+    };
     let mut missing: Vec<_> = lacking.into_iter().filter_map(describe).collect();
     missing.sort_by_key(|it| Reverse(it.samples));
     missing

@@ -42,7 +42,9 @@ fn paths(profile: &Profile, groups: &Groups) -> (List<PathId, Path>, List<StackI
     let mut known = HashMap::default();
     for stack in profile.stacks.iter() {
         let (caller, code) = (stack.caller.map(|caller| path_of[caller]), groups.code_of[stack.frame]);
-        path_of.push(*known.entry((caller, code)).or_insert_with(|| paths.push(Path { caller, code, recurs: None })));
+        path_of.push(
+            *known.entry((caller, code)).or_insert_with(|| paths.push(Path { caller, code, recurs: None })),
+        );
     }
     drop(known);
 
@@ -50,7 +52,8 @@ fn paths(profile: &Profile, groups: &Groups) -> (List<PathId, Path>, List<StackI
     let pairs = paths.ids().filter_map(|id| Some((paths[id].caller?, id))).collect::<Vec<_>>();
     let callees = Buckets::new(paths.len(), pairs.iter().copied());
     let mut open = groups.codes.map(|_| None);
-    let mut steps: Vec<_> = paths.ids().filter(|&id| paths[id].caller.is_none()).map(|id| (id, true)).collect();
+    let mut steps: Vec<_> =
+        paths.ids().filter(|&id| paths[id].caller.is_none()).map(|id| (id, true)).collect();
     while let Some((id, entering)) = steps.pop() {
         let path = &mut paths[id];
         if entering {
