@@ -7,9 +7,10 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
-use droidperf_profile::Options;
 use droidperf_profile::export::{Export, TARGETS, Target};
 
+use crate::profile_options::ProfileOptions;
+use crate::project::Project;
 use crate::{input, output};
 
 /// Write a profile in another tool's format
@@ -27,6 +28,8 @@ pub struct Arguments {
     /// Write only this event [default: all if the format holds several, otherwise the first]
     #[arg(short, long, value_name = "NAME")]
     event: Option<String>,
+    #[command(flatten)]
+    options: ProfileOptions,
 }
 
 fn target() -> impl TypedValueParser<Value = Target> {
@@ -36,12 +39,12 @@ fn target() -> impl TypedValueParser<Value = Target> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { profile: path, to, output, event } = arguments;
+    let Arguments { profile: path, to, output, event, options } = arguments;
     if to.is_binary && output.is_none() && io::stdout().is_terminal() {
         bail!("{} is a binary format, so name a file with -o or redirect the output", to.name);
     }
     output::check_apart(output.as_deref(), &path)?;
-    let profile = input::load_profile(&path, &Options::default())?;
+    let profile = options.load(&path, &options.options(&Project::find()?)?)?;
     let title = path
         .file_name()
         .filter(|_| !input::is_stdin(&path))

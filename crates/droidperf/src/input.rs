@@ -28,22 +28,23 @@ pub fn name(path: &Path) -> String {
 
 /// Loads a trace and prints its warnings. An error names the file, and downcasts to [`LoadError`].
 pub fn load(path: &Path) -> anyhow::Result<Trace> {
-    let trace = with_progress(path, |progress| match is_stdin(path) {
-        true => droidperf_trace::load(io::stdin(), None, progress),
-        false => droidperf_trace::load_file(path, progress),
-    })?;
+    load_with(path, |input, progress| Ok(droidperf_trace::load_input(input, progress)?))
+}
+
+/// As [`load`], with `read` to make the tables.
+pub fn load_with(
+    path: &Path,
+    read: impl FnOnce(Input<'_>, Progress<'_>) -> anyhow::Result<Trace>,
+) -> anyhow::Result<Trace> {
+    let trace = with_progress(path, read)?;
     trace.warnings().iter().for_each(|warning| output::warn(path, warning));
     Ok(trace)
 }
 
 /// Loads a profile, or the call stacks of a trace, and prints its warnings and losses.
 pub fn load_profile(path: &Path, options: &Options) -> anyhow::Result<Profile> {
-    let profile = with_progress(path, |progress| {
-        let reading = |done| progress(done / 2.0);
-        let input =
-            if is_stdin(path) { Input::new(io::stdin(), None, reading) } else { Input::open(path, reading) };
-        droidperf_trace::load_profile(input?, options, progress)
-    })?;
+    let profile =
+        with_progress(path, |input, progress| Ok(droidperf_trace::load_profile(input, options, progress)?))?;
     profile.warnings.iter().for_each(|warning| output::warn(path, warning));
     profile.losses.iter().for_each(|(loss, count)| output::warn(path, &format!("{count} {}", loss.what)));
     Ok(profile)
@@ -51,7 +52,7 @@ pub fn load_profile(path: &Path, options: &Options) -> anyhow::Result<Profile> {
 
 fn with_progress<T>(
     path: &Path,
-    load: impl FnOnce(Progress<'_>) -> Result<T, LoadError>,
+    load: impl FnOnce(Input<'_>, Progress<'_>) -> anyhow::Result<T>,
 ) -> anyhow::Result<T> {
     let (start, bar) = (Instant::now(), OnceLock::new());
     let progress = |done: f64| {
@@ -59,7 +60,11 @@ fn with_progress<T>(
             bar.get_or_init(|| progress_bar(path)).set_position((done * BAR_STEPS) as u64);
         }
     };
-    let loaded = load(&progress);
+    let reading = |done| progress(done / 2.0);
+    let input =
+        if is_stdin(path) { Input::new(io::stdin(), None, reading) } else { Input::open(path, reading) };
+    let loaded =
+        input.map_err(|error| LoadError::from(error).into()).and_then(|input| load(input, &progress));
     bar.get().inspect(|bar| bar.finish_and_clear());
     loaded.with_context(|| name(path))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use droidperf_profile::{Filter, Moment, OffCpu, Options, Profile, Timestamp};
 use droidperf_symbols::{Finder, SearchPaths};
+use droidperf_trace::Trace;
 
 use crate::project::Project;
 use crate::{input, output};
@@ -12,7 +13,7 @@ use crate::{input, output};
 /// The folder that simpleperf's scripts fill with a recording's binaries.
 const BINARY_CACHE: &str = "binary_cache";
 
-#[derive(clap::Args)]
+#[derive(Default, PartialEq, clap::Args)]
 pub struct ProfileOptions {
     /// A copy of the recorded machine's files, or a binary_cache [default: ./binary_cache]
     #[arg(long, value_name = "DIR", help_heading = "Symbols")]
@@ -80,7 +81,7 @@ pub struct ProfileOptions {
     trace_offcpu: Option<View>,
 }
 
-#[derive(Clone, Copy, clap::ValueEnum)]
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
 enum View {
     /// Only time on a CPU
     OnCpu,
@@ -180,9 +181,33 @@ impl ProfileOptions {
     /// As [`Self::load`], but for a caller that applies `--dsos` and `--symbols` itself.
     pub fn load_all_code(&self, path: &Path, options: &Options) -> anyhow::Result<Profile> {
         let mut profile = input::load_profile(path, options)?;
+        self.select_samples(&mut profile, path);
+        Ok(profile)
+    }
+
+    /// Loads a trace, or the tables of a profile's chosen samples.
+    pub fn load_tables(&self, path: &Path) -> anyhow::Result<Trace> {
+        input::load_with(path, |input, progress| {
+            if droidperf_profile::detect(input.head()).is_none() {
+                let trace = droidperf_trace::load_input(input, progress)?;
+                anyhow::ensure!(
+                    *self == Self::default(),
+                    "this is a trace, and a query's symbol and filter options are for profiles"
+                );
+                return Ok(trace);
+            }
+            let options = droidperf_trace::as_recorded(self.options(&Project::find()?)?);
+            let mut profile = droidperf_profile::read(input, &options)?;
+            self.select_samples(&mut profile, path);
+            self.filter().select_code(&mut profile);
+            Ok(droidperf_trace::profile_tables(&profile))
+        })
+    }
+
+    fn select_samples(&self, profile: &mut Profile, path: &Path) {
         let (had_samples, span) = (!profile.samples.is_empty(), profile.time_span());
         let has_cpus = self.cpu.is_empty() || profile.samples.iter().any(|sample| sample.cpu.is_some());
-        self.filter().select_samples(&mut profile);
+        self.filter().select_samples(profile);
         if had_samples && profile.samples.is_empty() {
             let hint = match span.map(|span| [span.start(), span.end()].map(|time| time.0 as f64 / 1e9)) {
                 _ if !has_cpus => "The samples do not say which CPU they ran on.".into(),
@@ -194,6 +219,5 @@ impl ProfileOptions {
             };
             output::warn(path, &format!("No samples pass the filters. {hint}"));
         }
-        Ok(profile)
     }
 }

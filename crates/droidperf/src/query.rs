@@ -16,6 +16,7 @@ use droidperf_sql::{Engine, Script};
 use droidperf_trace::{LoadError, Trace};
 
 use self::format::Format;
+use crate::profile_options::ProfileOptions;
 use crate::{input, output};
 
 /// Run PerfettoSQL on a trace
@@ -39,6 +40,8 @@ pub struct Arguments {
     /// Accepted as in Perfetto; it changes nothing, since what a query does not read is not built
     #[arg(long)]
     no_ftrace_raw: bool,
+    #[command(flatten)]
+    options: ProfileOptions,
 }
 
 /// SQL may start with a comment, but a single word with a dash is a mistyped option.
@@ -47,7 +50,7 @@ fn not_an_option(text: &str) -> Result<String, &'static str> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { trace, sql, query_file, format, output, .. } = arguments;
+    let Arguments { trace, sql, query_file, format, output, options, .. } = arguments;
     let sql_file = query_file.as_deref().unwrap_or(Path::new("-"));
     let from_stdin = sql.is_none() && input::is_stdin(sql_file);
     if from_stdin && input::is_stdin(&trace) {
@@ -60,7 +63,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         None if from_stdin && io::stdin().is_terminal() => None,
         None => Some((input::name(sql_file), read_sql(sql_file).with_context(|| input::name(sql_file))?)),
     };
-    let loaded = input::load(&trace).or_else(|error| match error.downcast_ref() {
+    let loaded = options.load_tables(&trace).or_else(|error| match error.downcast_ref() {
         Some(LoadError::Empty) => {
             output::warn(&trace, "the file is empty, so every table is too");
             Ok(Trace::default())

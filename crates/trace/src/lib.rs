@@ -21,4 +21,4 @@ use droidperf_wire as wire;
 pub use error::LoadError;
 pub use load::{Progress, load, load_file, load_input};
 pub use model::*;
-pub use profile::load_profile;
+pub use profile::{as_recorded, load_profile, profile_tables};

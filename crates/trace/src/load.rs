@@ -28,13 +28,8 @@ pub fn load(input: impl Read + Send, size: Option<u64>, progress: Progress<'_>) 
 /// Loads a trace from an open input. `progress` follows the work that comes after reading.
 pub fn load_input(input: Input<'_>, progress: Progress<'_>) -> Result<Trace, LoadError> {
     if droidperf_profile::detect(input.head()).is_some() {
-        // The tables hold the frames that were recorded, as Perfetto's do.
-        let options = droidperf_profile::Options {
-            show_art_frames: true,
-            off_cpu: Some(droidperf_profile::OffCpu::Apart),
-            ..Default::default()
-        };
-        return Ok(crate::profile::tables(&droidperf_profile::read(input, &options)?));
+        let options = crate::as_recorded(Default::default());
+        return Ok(crate::profile_tables(&droidperf_profile::read(input, &options)?));
     }
     let cut_off = input.cut_off();
     let format = match format::detect(input.head()) {

@@ -5,10 +5,15 @@ mod from_trace;
 mod to_trace;
 
 use droidperf_input::Input;
-use droidperf_profile::{Options, Profile};
+use droidperf_profile::{OffCpu, Options, Profile};
 
-pub(crate) use self::to_trace::tables;
+pub use self::to_trace::tables as profile_tables;
 use crate::{LoadError, Progress};
+
+/// The options for a profile's tables, which hold the frames that were recorded, as Perfetto's do.
+pub fn as_recorded(options: Options) -> Options {
+    Options { show_art_frames: true, off_cpu: options.off_cpu.or(Some(OffCpu::Apart)), ..options }
+}
 
 /// Reads a profile in any format, or the callstack samples and heap profiles of a trace.
 pub fn load_profile(
