@@ -8,6 +8,7 @@ mod frames;
 mod kernel_counters;
 mod ordering;
 mod polled;
+mod profiles;
 mod sched;
 mod support;
 mod system;

@@ -1,0 +1,3 @@
+//! Reads and writes profiles through the public interface.
+
+mod formats;
