@@ -1,7 +1,7 @@
 //! A profile in the tables that Perfetto has for its format.
 
 use droidperf_profile::{
-    BinaryId, FrameId, List, MappingId, Profile, Sample, StackId, ThreadId, Unit, Unwound,
+    BinaryId, BinaryKind, FrameId, List, MappingId, Profile, Sample, StackId, ThreadId, Unit, Unwound,
 };
 use droidperf_table::{Opt, Str};
 use foldhash::HashMap;
@@ -19,9 +19,13 @@ struct Converter<'a> {
     /// The name of a frame that has no symbol.
     nameless: Str,
     mappings: HashMap<(Option<BinaryId>, Option<MappingId>), crate::MappingId>,
+    /// The process that each row of `mappings` is for.
+    owners: HashMap<crate::MappingId, u32>,
+    /// The rows of the other processes that have the same mapping.
+    copies: HashMap<(crate::MappingId, u32), crate::MappingId>,
     /// By a frame and those inlined into it, innermost first.
-    frames: HashMap<Vec<FrameId>, StackFrameId>,
-    callsites: List<StackId, Option<CallsiteId>>,
+    frames: HashMap<(crate::MappingId, Vec<FrameId>), StackFrameId>,
+    callsites: HashMap<(u32, StackId), CallsiteId>,
 }
 
 /// The tables of a profile.
@@ -29,9 +33,8 @@ pub fn tables(profile: &Profile) -> Trace {
     let mut out = Builder::default();
     let is_report = profile.format == "simpleperf-proto";
     let nameless = if is_report { Str::NULL } else { out.strings.name("") };
-    let (mappings, frames, callsites) =
-        (HashMap::default(), HashMap::default(), profile.stacks.map(|_| None));
-    let mut converter = Converter { profile, out, nameless, mappings, frames, callsites };
+    let (mappings, owners, copies, frames, callsites) = Default::default();
+    let mut converter = Converter { profile, out, nameless, mappings, owners, copies, frames, callsites };
     converter.mappings();
     let threads = converter.threads();
     let trace_type = match profile.format {
@@ -104,6 +107,20 @@ impl Converter<'_> {
         })
     }
 
+    /// The mapping of a frame in one process. As in Perfetto, only the kernel's are shared.
+    fn mapping_in(&mut self, pid: u32, frame: FrameId) -> crate::MappingId {
+        let binary = self.profile.binary_of(frame);
+        let row = self.mapping(binary, self.profile.frames[frame].mapping);
+        let is_kernel = |id: BinaryId| {
+            matches!(self.profile.binaries[id].kind, BinaryKind::Kernel | BinaryKind::KernelModule)
+        };
+        if binary.is_some_and(is_kernel) || *self.owners.entry(row).or_insert(pid) == pid {
+            return row;
+        }
+        let table = &mut self.out.trace.stack_profile_mapping;
+        *self.copies.entry((row, pid)).or_insert_with(|| table.push(table.row(row)))
+    }
+
     fn threads(&mut self) -> List<ThreadId, Utid> {
         let profile = self.profile;
         let utids = profile.threads.map(|thread| match thread.pid {
@@ -128,12 +145,11 @@ impl Converter<'_> {
     }
 
     /// The row of a frame and those inlined into it, which come first.
-    fn frame(&mut self, frames: Vec<FrameId>) -> StackFrameId {
-        let profile = self.profile;
-        self.frames.get(&frames).copied().unwrap_or_else(|| {
-            let id = frames[frames.len() - 1];
-            let outer = &profile.frames[id];
-            let mapping = self.mapping(profile.binary_of(id), outer.mapping);
+    fn frame(&mut self, pid: u32, frames: Vec<FrameId>) -> StackFrameId {
+        let (profile, id) = (self.profile, frames[frames.len() - 1]);
+        let key = (self.mapping_in(pid, id), frames);
+        self.frames.get(&key).copied().unwrap_or_else(|| {
+            let (outer, &(mapping, ref frames)) = (&profile.frames[id], &key);
             // Perfetto's addresses are offsets in the file.
             let shift = outer
                 .mapping
@@ -161,16 +177,17 @@ impl Converter<'_> {
                 symbol_set_id,
                 ..StackFrame::default()
             });
-            self.frames.insert(frames, row);
+            self.frames.insert(key, row);
             row
         })
     }
 
-    fn callsite(&mut self, stack: StackId) -> CallsiteId {
+    /// The row of a stack in process `pid`, which is 0 where Perfetto does not tell processes apart.
+    fn callsite(&mut self, pid: u32, stack: StackId) -> CallsiteId {
         let profile = self.profile;
         // The stacks that have no row yet, each with the frames of its last address.
         let (mut new, mut rest) = (Vec::new(), Some(stack));
-        while let Some(end) = rest.filter(|&id| self.callsites[id].is_none()) {
+        while let Some(end) = rest.filter(|&id| !self.callsites.contains_key(&(pid, id))) {
             let mut frames: Vec<FrameId> = Vec::new();
             while let Some(id) =
                 rest.filter(|_| frames.last().is_none_or(|&last| profile.frames[last].inlined))
@@ -180,18 +197,20 @@ impl Converter<'_> {
             }
             new.push((end, frames));
         }
-        let mut callsite = rest.and_then(|id| self.callsites[id]);
+        let mut callsite = rest.map(|id| self.callsites[&(pid, id)]);
         for (end, frames) in new.into_iter().rev() {
-            let frame = self.frame(frames);
-            callsite = Some(self.out.callsite(callsite, frame));
-            self.callsites[end] = callsite;
+            let frame = self.frame(pid, frames);
+            let row = self.out.callsite(callsite, frame);
+            self.callsites.insert((pid, end), row);
+            callsite = Some(row);
         }
         callsite.unwrap_or_default()
     }
 
     fn stack_samples(&mut self, threads: &List<ThreadId, Utid>) {
         for sample in &self.profile.samples {
-            let (ts, utid, callsite_id) = (sample.time, threads[sample.thread], self.callsite(sample.stack));
+            let (ts, utid, callsite_id) =
+                (sample.time, threads[sample.thread], self.callsite(0, sample.stack));
             self.out.cover(ts);
             self.out.trace.cpu_profile_stack_sample.push(StackSample {
                 ts,
@@ -223,7 +242,7 @@ impl Converter<'_> {
         });
         let mut rows = HashMap::default();
         for sample in &profile.samples {
-            let (aggregate_profile_id, callsite_id) = (events[sample.event], self.callsite(sample.stack));
+            let (aggregate_profile_id, callsite_id) = (events[sample.event], self.callsite(0, sample.stack));
             let table = &mut self.out.trace.aggregate_sample;
             let new = || table.push(AggregateSample { aggregate_profile_id, callsite_id, value: 0.0 });
             let row = *rows.entry((aggregate_profile_id, callsite_id)).or_insert_with(new);
@@ -250,7 +269,7 @@ impl Converter<'_> {
                         .out
                         .strings
                         .name(MODES.iter().find(|known| known.1 == sample.mode).map_or("", |known| known.0)),
-                    callsite_id: Opt::from(self.callsite(sample.stack)),
+                    callsite_id: Opt::from(self.callsite(profile.threads[sample.thread].pid, sample.stack)),
                     unwind_error: if sample.unwound == Unwound::Cut {
                         self.out.strings.name("unknown")
                     } else {
