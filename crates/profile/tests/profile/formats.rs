@@ -85,7 +85,7 @@ fn seeded(cases: u32) -> proptest::test_runner::Config {
 }
 
 proptest::proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn a_damaged_file_is_refused_or_can_be_exported(

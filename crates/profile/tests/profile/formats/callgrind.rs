@@ -173,7 +173,8 @@ fn a_file_that_is_cut_anywhere_says_so() {
 fn lines_may_straddle_the_blocks_that_are_read() {
     let long = "x".repeat(600_000);
     let profile = read(format!("events: Ir\nfn={long}\n{}", "+1 3\n".repeat(200_000)));
-    assert!(stacks(&profile, "Ir") == format!("{long} 600000"));
+    assert_eq!(profile.samples.iter().map(|sample| sample.weight).sum::<i64>(), 600_000);
+    assert!(profile.strings[profile.functions.first().unwrap().name] == long);
 }
 
 #[test]
