@@ -6,7 +6,7 @@ use foldhash::HashMap;
 
 use super::tracks::{Key, key};
 use super::{Builder, Dimension, TrackKind};
-use crate::TrackId;
+use crate::{ArgValue, TrackId};
 
 /// What a second begin with an open cookie means.
 #[derive(Clone, Copy, PartialEq)]
@@ -33,6 +33,12 @@ struct Group {
     instants: Option<TrackId>,
 }
 
+impl Group {
+    fn track_count(&self) -> u32 {
+        self.lanes.len() as u32 + u32::from(self.instants.is_some())
+    }
+}
+
 /// The number of a group of lanes.
 #[derive(Clone, Copy)]
 pub struct LaneGroup(usize);
@@ -54,19 +60,26 @@ impl Builder {
     ) -> TrackId {
         let group = self.lane_group(kind, dimensions);
         let change = |open| if nesting == Nesting::Flat { 1 } else { open + 1 };
-        self.lane(group, cookie, change, |out, _| out.add_track(kind, dimensions))
+        self.lane(group, cookie, change, |out, number| out.add_lane(kind, dimensions, number))
     }
 
     /// The track on which the slice with this cookie ends.
     pub fn end_lane(&mut self, kind: &'static TrackKind, dimensions: &[Dimension], cookie: i64) -> TrackId {
         let group = self.lane_group(kind, dimensions);
-        self.lane(group, cookie, |open| open.saturating_sub(1), |out, _| out.add_track(kind, dimensions))
+        self.lane(
+            group,
+            cookie,
+            |open| open.saturating_sub(1),
+            |out, number| out.add_lane(kind, dimensions, number),
+        )
     }
 
     /// The track for a group's instants.
     pub fn instant_lane(&mut self, kind: &'static TrackKind, dimensions: &[Dimension]) -> TrackId {
         let LaneGroup(at) = self.lane_group(kind, dimensions);
-        let track = self.lanes.groups[at].instants.unwrap_or_else(|| self.add_track(kind, dimensions));
+        let group = &self.lanes.groups[at];
+        let number = group.track_count();
+        let track = group.instants.unwrap_or_else(|| self.add_lane(kind, dimensions, number));
         self.trace.track.track_group_id[track] = (at as u32).into();
         *self.lanes.groups[at].instants.insert(track)
     }
@@ -94,7 +107,7 @@ impl Builder {
     ) -> TrackId {
         let group = &self.lanes.groups[at];
         let index = group.by_cookie.get(&cookie).or(group.free.first()).copied().unwrap_or_else(|| {
-            let track = add(self, self.lanes.groups[at].lanes.len() as u32);
+            let track = add(self, self.lanes.groups[at].track_count());
             self.trace.track.track_group_id[track] = (at as u32).into();
             let group = &mut self.lanes.groups[at];
             group.by_cookie.insert(cookie, group.lanes.len());
@@ -114,6 +127,14 @@ impl Builder {
             group.free.remove(&index);
         }
         lane.track
+    }
+
+    fn add_lane(&mut self, kind: &TrackKind, dimensions: &[Dimension], number: u32) -> TrackId {
+        let track = self.add_track(kind, dimensions);
+        let set = &mut self.trace.track.dimension_arg_set_id[track];
+        let number = (self.strings.name("track_compressor_idx"), ArgValue::Int(number.into()));
+        *set = self.trace.args.extend(set.get(), [number].into_iter()).into();
+        track
     }
 
     fn lane_group(&mut self, kind: &'static TrackKind, dimensions: &[Dimension]) -> LaneGroup {

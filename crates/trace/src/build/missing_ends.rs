@@ -23,7 +23,12 @@ impl Builder {
     /// Counts and reports the threads whose outermost unfinished slice has swallowed one of its peers.
     pub(super) fn count_missing_ends(&mut self) {
         let (slices, tracks) = (&self.trace.slice, &self.trace.track);
-        let on_thread = |&id: &SliceId| slices.depth[id] == 0 && tracks.utid[slices.track_id[id]].is_some();
+        // Slices with a category are from binder or track events, not from markers.
+        let on_thread = |&id: &SliceId| {
+            slices.depth[id] == 0
+                && slices.category[id].is_null()
+                && tracks.utid[slices.track_id[id]].is_some()
+        };
         let mut open: HashMap<TrackId, SliceId> = HashMap::default();
         let mut is_open = vec![false; tracks.len()];
         for id in self.left_open().filter(on_thread) {

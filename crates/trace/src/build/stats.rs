@@ -44,6 +44,7 @@ stats! {
     ftrace_missing_event_id, Error, "Kernel events had no content";
     ftrace_packet_before_tracing_start, Info, "Kernel events left in the buffer from before the recording started";
     ftrace_events_before_all_cpus_valid, DataLoss, "A ring buffer dropped some CPUs' early events, so kernel events are used only from when every CPU has data";
+    ftrace_start_uncertain, DataLoss, "A ring buffer overwrote the oldest data, so early slices and thread states may lack events";
     ftrace_setup_errors, Info, "Kernel events or atrace categories that the device could not enable";
     compact_sched_has_parse_errors, Error, "Blocks of scheduler events were damaged";
     compact_sched_switch_skipped, Info, "Each CPU's first compact switch, whose outgoing thread is unknown";
@@ -119,6 +120,12 @@ struct Reported {
     values: BTreeMap<Option<i64>, i64>,
 }
 
+impl Reported {
+    fn total(&self) -> i64 {
+        self.values.values().fold(0, |total: i64, &value| total.saturating_add(value))
+    }
+}
+
 /// Counts of what was lost, skipped or odd.
 pub struct Stats {
     counts: [i64; ALL.len()],
@@ -170,6 +177,11 @@ impl Stats {
         self.reported.get(name)?.values.get(&index).copied()
     }
 
+    /// The sum of what was [reported](Stats::report) for every CPU or buffer.
+    pub fn total(&self, name: &str) -> i64 {
+        self.reported.get(name).map_or(0, Reported::total)
+    }
+
     /// The table, and a warning for each loss or error.
     pub(super) fn finish(mut self, strings: &mut StringPool) -> (StatTable, Vec<String>) {
         let counted = ALL.iter().map(|&(stat, name, severity, description)| {
@@ -189,7 +201,7 @@ impl Stats {
                 Severity::DataLoss => "data_loss",
                 Severity::Error => "error",
             };
-            let total = stat.values.values().fold(0, |total: i64, &value| total.saturating_add(value));
+            let total = stat.total();
             if stat.severity != Severity::Info && total > 0 {
                 let detail = detail.map(|detail| format!(": {detail}")).unwrap_or_default();
                 warnings.push(format!("{}{detail} ({name} = {total})", stat.description));

@@ -57,6 +57,8 @@ pub struct Scan<'a> {
     events: usize,
     latest: Timestamp,
     seen_cpus: HashSet<u16>,
+    /// The latest end of a CPU's first bundle, among those that do not say from when they are whole.
+    unmarked_until: Option<Timestamp>,
     last_ftrace_snapshot: Option<i64>,
     segments: Vec<Segment>,
     timed: Vec<Event>,
@@ -76,6 +78,7 @@ impl<'a> Scan<'a> {
             events: 0,
             latest: Timestamp(0),
             seen_cpus: HashSet::default(),
+            unmarked_until: None,
             last_ftrace_snapshot: None,
             segments: Vec::new(),
             timed: Vec::new(),
@@ -129,6 +132,15 @@ impl<'a> Scan<'a> {
         self.out.set_fact(Scope::Global, "trace_time_clock_id", Fact::Int(clock.into()));
         if let Some(ts) = self.found.all_cpus_from {
             self.out.set_fact(Scope::MachineAndTrace, "ftrace_latest_data_start_ns", Fact::Int(ts.0));
+        }
+        // Older recorders do not mark the cut. Perfetto then keeps every event, and so do we, but we say so.
+        if let Some(ts) =
+            self.unmarked_until.filter(|_| self.out.stats.total("traced_buf_chunks_overwritten") > 0)
+        {
+            self.out.stats.set(Stat::ftrace_start_uncertain, 1);
+            self.out
+                .stats
+                .explain(Stat::ftrace_start_uncertain, format!("every CPU has data from ts {}", ts.0));
         }
 
         let mut segments = std::mem::take(&mut self.segments);
@@ -272,9 +284,12 @@ impl<'a> Scan<'a> {
                 .add(self.out, &[Reading::plain(facts.clock, own), Reading::plain(ClockId::BOOTTIME, boot)]);
         }
         let mut convert = |value: Option<i64>| self.found.clocks.convert(facts.clock, value?);
-        self.latest = self.latest.max(convert(facts.latest).unwrap_or_default());
+        let (latest, whole_since) = (convert(facts.latest), convert(facts.whole_since));
+        self.latest = self.latest.max(latest.unwrap_or_default());
         if self.seen_cpus.insert(facts.cpu) {
-            self.found.all_cpus_from = self.found.all_cpus_from.max(convert(facts.whole_since));
+            self.out.add_cpu(facts.cpu.into());
+            self.found.all_cpus_from = self.found.all_cpus_from.max(whole_since);
+            self.unmarked_until = self.unmarked_until.max(latest.filter(|_| whole_since.is_none()));
         }
     }
 }

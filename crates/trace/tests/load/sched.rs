@@ -66,6 +66,16 @@ fn events_are_trusted_only_once_every_cpu_has_data() {
 }
 
 #[test]
+fn a_ring_buffer_that_wrapped_without_marking_the_cut_is_reported() {
+    let mut trace = TraceBuilder::new();
+    trace.at(100, 7).slice("early", 10).after(500).cpu(1).slice("late", 10);
+    assert_eq!(load(&trace).warnings(), [""; 0]);
+    let trace = load(trace.packet_at(700, 35, Message::new().message(1, Message::new().int(3, 2))));
+    assert_eq!((trace.slice.len(), stat(&trace, "ftrace_start_uncertain")), (2, 1));
+    assert!(trace.warnings()[0].contains("from ts 620"), "{:?}", trace.warnings());
+}
+
+#[test]
 fn events_from_before_the_recording_are_dropped_quietly() {
     let mut trace = TraceBuilder::new();
     trace.packet_at(500, 69, Message::new().bool(2, true));
