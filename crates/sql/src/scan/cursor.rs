@@ -23,7 +23,7 @@ const FEW: usize = 16;
 enum Candidates {
     AllRows,
     Indexed(Rc<Index>),
-    Listed(Vec<u32>),
+    Listed(Rc<Vec<u32>>),
 }
 
 impl Candidates {
@@ -161,8 +161,8 @@ impl Cursor {
             return;
         }
         let (first, last) = (self.pending.start as i64, self.pending.end as i64 - 1);
-        let Some((candidates, range)) =
-            self.look_up_ids().or_else(|| self.look_up_key()).or_else(|| self.look_up_keys())
+        let found = self.look_up_ids().or_else(|| self.look_up_key()).or_else(|| self.look_up_keys());
+let Some((candidates, range)) = found.or_else(|| self.look_up_range())
         else {
             return;
         };
@@ -235,7 +235,22 @@ impl Cursor {
         })
     }
 
-    /// Tests further candidates until some pass or none is left.
+    /// For a narrow range of an unsorted column. The tests stay, as they cost little on so few rows.
+fn look_up_range(&self) -> Option<(Candidates, Range<usize>)> {
+let bounds = self.tests.iter().filter_map(|(column, test)| match *test {
+Test::Ints(low, high) => Some((*column, low, high)),
+_ => None,
+});
+bounds.clone().find_map(|(column, ..)| {
+let ordered = self.frame.ordered_rows(column, self.pending.len())?;
+let (all, cells) = (Candidates::Listed(ordered.clone()), self.frame.cells(column));
+let own = bounds.clone().filter(|&(other, ..)| other == column);
+let range = own.fold(0..ordered.len(), |range, (_, low, high)| all.between(range, cells, low, high));
+(range.len() < self.pending.len() / 64).then(|| listed(ordered[range].to_vec()))
+})
+}
+
+/// Tests further candidates until some pass or none is left.
     fn refill(&mut self, context: &Context) -> Result<()> {
         self.at = 0;
         self.rows.clear();
@@ -343,5 +358,5 @@ impl Cursor {
 fn listed(mut rows: Vec<u32>) -> (Candidates, Range<usize>) {
     rows.sort_unstable();
     let all = 0..rows.len();
-    (Candidates::Listed(rows), all)
+    (Candidates::Listed(rows.into()), all)
 }

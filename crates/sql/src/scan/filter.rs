@@ -3,11 +3,12 @@
 //! Where SQLite's answer depends on something that it does not tell a table (the affinity of the other side
 //! of a comparison), a test lets extra rows through and the plan has SQLite check them.
 
+use std::cell::RefCell;
 use std::cmp::Ordering;
 use std::ops::Range;
 
 use droidperf_table::{Cells, Raw, Str, Value};
-use foldhash::HashSet;
+use foldhash::{HashMap, HashSet};
 
 use super::Kind;
 use super::group::{Key, compare_numbers};
@@ -52,16 +53,16 @@ impl Test {
         context: &Context,
     ) -> Result<Self> {
         let op = term.op;
-        let operand = match op {
+        let equality = matches!(op, Op::Eq | Op::Is);
+let operand = match op {
             Op::IsNull => return Ok(Self::Null),
             Op::IsNotNull => return Ok(Self::NotNull),
             Op::In => return Self::one_of(kind, value, context),
             Op::Like | Op::Glob | Op::Regexp if kind == Kind::Text => return Ok(matcher.set(op, value.get())),
             Op::Like | Op::Glob | Op::Regexp => return Ok(Self::Always),
-            _ if matches!(kind, Kind::Int | Kind::Real) && term.exact => value.numeric(),
+            _ if matches!(kind, Kind::Int | Kind::Real) && (term.exact || equality) => value.numeric(),
             _ => value.get(),
         };
-        let equality = matches!(op, Op::Eq | Op::Is);
         Ok(match (kind, operand) {
             (_, Datum::Null) if op == Op::Is => Self::Null,
             (_, Datum::Null) => Self::Never,
@@ -72,7 +73,8 @@ impl Test {
             (Kind::Real, Datum::Int(int)) => Self::Number(op, Value::Int(int)),
             (Kind::Real, Datum::Real(real)) => Self::Number(op, Value::Real(real)),
             (Kind::Int | Kind::Real, _) if term.exact && holds(op, Ordering::Less) => Self::NotNull,
-            (Kind::Int | Kind::Real, _) if term.exact => Self::Never,
+            (Kind::Int | Kind::Real, _) if term.exact || equality => Self::Never,
+(Kind::Text, Datum::Int(int)) if equality => Self::OneOf(spellings(int, context)),
             (Kind::Text, Datum::Text(text)) if equality => {
                 context.strings().find(&text).map_or(Self::Never, Self::Is)
             }
@@ -177,6 +179,22 @@ impl Test {
         }
         Ok(())
     }
+}
+
+/// The strings that can equal an integer once SQLite has converted one or the other.
+fn spellings(int: i64, context: &Context) -> HashSet<Key> {
+/// How many strings have been read, and those that spell each integer.
+#[derive(Default)]
+struct Spellings(RefCell<(usize, HashMap<i64, HashSet<Key>>)>);
+let (cached, strings) = (context.cached(Spellings::default), context.strings());
+let (read, known) = &mut *cached.0.borrow_mut();
+for id in (std::mem::replace(read, strings.id_limit())..strings.id_limit()).map(Str::from_index) {
+let text = strings[id].trim();
+if let Some(int) = text.parse().ok().or_else(|| text.parse::<f64>().ok().map(|real| real as i64)) {
+known.entry(int).or_default().insert(Key::of(Value::Str(id)));
+}
+}
+known.get(&int).cloned().unwrap_or_default()
 }
 
 /// Rows on their way through the tests: a range until the first test has listed them.

@@ -1,4 +1,4 @@
-//! Equality indexes, built for columns that are probed again and again.
+//! Indexes, built for columns that are probed again and again.
 
 use std::cell::RefCell;
 use std::ops::Range;
@@ -11,6 +11,8 @@ use crate::Frame;
 
 /// Building an index costs about as much as this many scans.
 const SCANS_PER_BUILD: usize = 4;
+/// Sorting a column costs about as much as this many.
+const SCANS_PER_SORT: usize = 40;
 /// The most sets of columns tracked for one table.
 const MAX_INDEXES: usize = 12;
 
@@ -63,33 +65,61 @@ impl Index {
     }
 }
 
-struct Entry {
-    columns: Vec<usize>,
-    /// How many rows were scanned for want of the index.
+/// What scanning has cost for want of something, and the thing itself once that is more than its price.
+struct Rented<T> {
     scanned: usize,
-    index: Option<Rc<Index>>,
+    bought: Option<Rc<T>>,
 }
 
-/// The most recently used comes first.
+/// Things to buy for sets of columns. The most recently used comes first.
+struct Shelf<T>(Vec<(Vec<usize>, Rented<T>)>);
+
+impl<T> Default for Shelf<T> {
+    fn default() -> Self {
+        Self(Vec::new())
+    }
+}
+
+impl<T> Shelf<T> {
+    fn get(&mut self, columns: &[usize], rent: usize, price: usize, build: impl FnOnce() -> T) -> Option<Rc<T>> {
+        match self.0.iter().position(|(known, _)| known == columns) {
+            Some(at) => self.0[..=at].rotate_right(1),
+            None => {
+                self.0.truncate(MAX_INDEXES - 1);
+                self.0.insert(0, (columns.into(), Rented { scanned: 0, bought: None }));
+            }
+        }
+        let Rented { scanned, bought } = &mut self.0[0].1;
+        if bought.is_none() && *scanned >= price {
+            *bought = Some(Rc::new(build()));
+        }
+        *scanned = scanned.saturating_add(rent);
+        bought.clone()
+    }
+}
+
 #[derive(Default)]
-pub(super) struct Indexes(Vec<Entry>);
+pub(super) struct Indexes {
+    equal: Shelf<Index>,
+    ordered: Shelf<Vec<u32>>,
+}
 
 impl Frame {
     /// The index on `columns`, once it pays. Otherwise the caller is about to scan `rows` rows.
     pub(super) fn index(&self, columns: &[usize], rows: usize) -> Option<Rc<Index>> {
-        let entries = &mut self.facts.indexes.borrow_mut().0;
-        match entries.iter().position(|entry| entry.columns == columns) {
-            Some(at) => entries[..=at].rotate_right(1),
-            None => {
-                entries.truncate(MAX_INDEXES - 1);
-                entries.insert(0, Entry { columns: columns.into(), scanned: 0, index: None });
-            }
-        }
-        let entry = &mut entries[0];
-        if entry.index.is_none() && entry.scanned >= SCANS_PER_BUILD * self.len() {
-            entry.index = Some(Rc::new(Index::build(self, columns)));
-        }
-        entry.scanned = entry.scanned.saturating_add(rows);
-        entry.index.clone()
+        let build = || Index::build(self, columns);
+        self.facts.indexes.borrow_mut().equal.get(columns, rows, SCANS_PER_BUILD * self.len(), build)
+    }
+
+    /// As [`Frame::index`], the rows that have an integer in `column`, in the order of those integers.
+    pub(super) fn ordered_rows(&self, column: usize, rows: usize) -> Option<Rc<Vec<u32>>> {
+        let build = || {
+            let cells = self.cells(column);
+            let int = |row: u32| if let Value::Int(int) = cells.get(row as usize) { Some((int, row)) } else { None };
+            let mut pairs: Vec<_> = (0..self.len() as u32).filter_map(int).collect();
+            pairs.sort_unstable();
+            pairs.into_iter().map(|(_, row)| row).collect()
+        };
+        self.facts.indexes.borrow_mut().ordered.get(&[column], rows, SCANS_PER_SORT * self.len(), build)
     }
 }

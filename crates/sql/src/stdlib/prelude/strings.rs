@@ -42,8 +42,7 @@ fn base64_decode<'a>(call: &Call<'a>) -> Result<Output<'a>> {
 }
 
 fn demangle(name: &str) -> Option<String> {
-    let cpp = || cpp_demangle::Symbol::new(name).ok().filter(|_| name.starts_with('_'))?.demangle().ok();
-    cpp().or_else(|| Some(format!("{:#}", rustc_demangle::try_demangle(name).ok()?)))
+    Some(droidperf_symbols::demangle(name)).filter(|readable| readable != name).map(Into::into)
 }
 
 /// 64-bit FNV-1a, which users' stored hashes depend on.
