@@ -3,6 +3,7 @@
 mod catalog;
 mod context;
 mod define;
+mod direct;
 mod eager;
 mod routine;
 mod suggest;
@@ -14,6 +15,7 @@ use droidperf_trace::Trace;
 
 pub use self::context::Context;
 pub(crate) use self::context::Query;
+pub(crate) use self::direct::Handover;
 use crate::syntax::Text;
 use crate::syntax::parse::next_statement;
 use crate::{Datum, Result};
@@ -72,7 +74,7 @@ impl Script<'_> {
         let context = self.context;
         while let Some((range, _)) = next_statement(&self.text, self.at) {
             self.at = range.end;
-            context.end_statement();
+            context.end_statement()?;
             let Some(mut query) = context.execute(&self.text.slice(range))? else { continue };
             let has_row = query.step(context)?;
             let silent = match &query.columns[..] {
@@ -84,7 +86,7 @@ impl Script<'_> {
             }
             while has_row && query.step(context)? {}
         }
-        context.end_statement();
+        context.end_statement()?;
         Ok(None)
     }
 }

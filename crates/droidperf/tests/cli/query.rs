@@ -27,18 +27,31 @@ fn printed(format: &str, sql: &str) -> String {
 
 #[test]
 fn csv_is_perfettos() {
-    let sql = "SELECT 1 a, 0.5 b, NULL c, 'x\"y' d, x'00' e; CREATE TABLE t(x); SELECT import('time.conversion');
+    let sql =
+        "SELECT 1 a, 0.5 b, NULL c, 'x\"y' d, x'00' e; CREATE TABLE t(x); SELECT import('time.conversion');
                SELECT 1 AS suppress_query_output; SELECT * FROM t";
-    assert_eq!(printed("csv", sql), "\"a\",\"b\",\"c\",\"d\",\"e\"\n1,0.500000,\"[NULL]\",\"x\"y\",\"<raw bytes>\"\n\n\"x\"\n");
+    assert_eq!(
+        printed("csv", sql),
+        "\"a\",\"b\",\"c\",\"d\",\"e\"\n1,0.500000,\"[NULL]\",\"x\"y\",\"<raw bytes>\"\n\n\"x\"\n"
+    );
 }
 
 #[test]
 fn other_formats_keep_text_as_text() {
     let sql = "SELECT '=1+\"2\"' a, -1 b, NULL b UNION ALL SELECT char(27) || '日', 2.5, 'z'";
-    assert_eq!(printed("rfc4180", sql), "\"a\",\"b\",\"b\"\r\n\"'=1+\"\"2\"\"\",-1,\r\n\"\u{1b}日\",2.5,\"z\"\r\n");
-    assert_eq!(printed("table", sql), "a           b  b\n--------  ---  ----\n=1+\"2\"     -1  NULL\n\\u{1b}日  2.5  z\n");
+    assert_eq!(
+        printed("rfc4180", sql),
+        "\"a\",\"b\",\"b\"\r\n\"'=1+\"\"2\"\"\",-1,\r\n\"\u{1b}日\",2.5,\"z\"\r\n"
+    );
+    assert_eq!(
+        printed("table", sql),
+        "a           b  b\n--------  ---  ----\n=1+\"2\"     -1  NULL\n\\u{1b}日  2.5  z\n"
+    );
     let json: serde_json::Value = serde_json::from_str(&printed("json", sql)).unwrap();
-    assert_eq!(json, serde_json::json!([{"a": "=1+\"2\"", "b": -1, "b:1": null}, {"a": "\u{1b}日", "b": 2.5, "b:1": "z"}]));
+    assert_eq!(
+        json,
+        serde_json::json!([{"a": "=1+\"2\"", "b": -1, "b:1": null}, {"a": "\u{1b}日", "b": 2.5, "b:1": "z"}])
+    );
     assert_eq!(printed("json", "SELECT 1 WHERE 0"), "[]\n");
 }
 
@@ -48,7 +61,8 @@ fn sql_and_trace_come_from_anywhere() {
     let folder = folder.path();
     let saved = format!("\u{feff}-- Names.\r\n{NAMES};\r\n");
     fs::write(folder.join("narrow.sql"), &saved).unwrap();
-    fs::write(folder.join("wide.sql"), saved.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>()).unwrap();
+    fs::write(folder.join("wide.sql"), saved.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
+        .unwrap();
     for (arguments, stdin) in [
         (&["query", "--no-ftrace-raw", "trace"][..], NAMES.into()),
         (&["query", "trace", &format!("-- Names.\n{NAMES}")], Vec::new()),
@@ -71,7 +85,11 @@ fn failures_name_their_cause_and_set_the_exit_code() {
         (&["query", "trace", "-f", "missing.sql"], 1, "droidperf: missing.sql: "),
         (&["query", "trace", "-f", "bad.sql"], 1, "droidperf: bad.sql:2:8: no such column: nme"),
         (&["query", "trace", "/* nothing */"], 1, "droidperf: query: there is no statement"),
-        (&["query", "trace", NAMES, "-o", "trace"], 1, "droidperf: trace: the results would replace the trace"),
+        (
+            &["query", "trace", NAMES, "-o", "trace"],
+            1,
+            "droidperf: trace: the results would replace the trace",
+        ),
         (&["query", "trace", "--formt"], 2, "error: "),
         (&["query", "-"], 2, "error: the trace is on standard input"),
     ] {

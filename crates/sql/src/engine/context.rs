@@ -41,6 +41,9 @@ pub struct Context {
     /// The last error that a callback gave SQLite, which keeps only the message.
     raised: RefCell<Option<Error>>,
     depth: Cell<usize>,
+    pub(crate) handover: Cell<super::Handover>,
+    /// Statements to run when the running one ends.
+    queued: RefCell<Vec<Text>>,
 }
 
 /// A prepared statement, with what is needed to explain its failure.
@@ -81,6 +84,8 @@ impl Context {
             results: RefCell::default(),
             raised: RefCell::default(),
             depth: Cell::default(),
+            handover: Cell::default(),
+            queued: RefCell::default(),
         });
         context.register_module()?;
         Ok(context)
@@ -134,7 +139,7 @@ impl Context {
 
     /// The rows of a query.
     pub fn query(&self, sql: &str) -> Result<Frame> {
-        self.generated(sql)?.collect(self).map(Frame::new)
+        self.generated(sql)?.collect_direct(self).map(Frame::new)
     }
 
     fn generated(&self, sql: &str) -> Result<Query> {
@@ -156,8 +161,14 @@ impl Context {
             .unwrap_or_else(|| failure.into())
     }
 
-    pub(super) fn end_statement(&self) {
+    /// Runs `sql` after the running statement, during which the schema must not change.
+    pub(crate) fn queue(&self, name: &str, sql: String) {
+        self.queued.borrow_mut().push(Text::new(name, sql));
+    }
+
+    pub(super) fn end_statement(&self) -> Result<()> {
         self.results.take();
+        self.queued.take().iter().try_for_each(|statement| self.execute_whole(statement))
     }
 
     /// Compiles SQL that has no macros left, first making whatever it names that is still pending.

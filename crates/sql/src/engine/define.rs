@@ -119,7 +119,7 @@ impl Context {
             Definition::Table { schema, query } => {
                 let mut query = self.prepare_eager(self.select(query)?)?;
                 let types = check_columns(name, &query.columns, &schema)?;
-                let columns = query.collect(self)?.into_iter().zip(&query.columns).zip(types);
+                let columns = query.collect_direct(self)?.into_iter().zip(&query.columns).zip(types);
                 let columns = columns.map(|((vector, column), r#type)| {
                     settle(vector, r#type)
                         .map_err(|cause| Error::new(format!("{name}: column {column} {cause}")))

@@ -11,8 +11,9 @@ use super::index::Index;
 use super::plan::{Order, Plan};
 use super::sort::sort;
 use super::{Hidden, Relation, Source};
+use crate::engine::Handover;
 use crate::sqlite::Argument;
-use crate::{Context, Datum, Frame, Input, Output, Result};
+use crate::{Context, Datum, Frame, Input, Output, Result, Vector};
 
 /// The most rows tested at once. Batches start small, since a query may want only the first row.
 pub(super) const BATCH: usize = 4096;
@@ -103,7 +104,23 @@ impl Cursor {
         }
     }
 
-    pub fn start(&mut self, context: &Context, number: usize, values: &[Argument<'_>]) -> Result<()> {
+    pub fn start(&mut self, context: &Context, plan: usize, values: &[Argument<'_>]) -> Result<()> {
+        // Taken first, since computing the rows may start other scans.
+        let handover = context.handover.take();
+        self.begin(context, plan, values)?;
+        if let Handover::Wanted(columns) = handover
+            && columns.iter().all(|&column| column < self.relation.columns.len())
+        {
+            let mut all = std::mem::take(&mut self.rows);
+            self.drain(context, |_, rows| all.extend_from_slice(rows))?;
+            self.rows.clear();
+            let vectors = columns.iter().map(|&column| Vector::gather(self.frame.column(column), &all));
+            context.handover.set(Handover::Given(vectors.collect()));
+        }
+        Ok(())
+    }
+
+    fn begin(&mut self, context: &Context, number: usize, values: &[Argument<'_>]) -> Result<()> {
         let plan = match &self.plan {
             Some((known, plan)) if *known == number => plan.clone(),
             _ => self.plan.insert((number, self.relation.plans.borrow()[number].clone())).1.clone(),
@@ -162,8 +179,7 @@ impl Cursor {
         }
         let (first, last) = (self.pending.start as i64, self.pending.end as i64 - 1);
         let found = self.look_up_ids().or_else(|| self.look_up_key()).or_else(|| self.look_up_keys());
-let Some((candidates, range)) = found.or_else(|| self.look_up_range())
-        else {
+        let Some((candidates, range)) = found.or_else(|| self.look_up_range()) else {
             return;
         };
         self.pending = candidates.between(range, Cells::RowNumber, first, last);
@@ -236,21 +252,22 @@ let Some((candidates, range)) = found.or_else(|| self.look_up_range())
     }
 
     /// For a narrow range of an unsorted column. The tests stay, as they cost little on so few rows.
-fn look_up_range(&self) -> Option<(Candidates, Range<usize>)> {
-let bounds = self.tests.iter().filter_map(|(column, test)| match *test {
-Test::Ints(low, high) => Some((*column, low, high)),
-_ => None,
-});
-bounds.clone().find_map(|(column, ..)| {
-let ordered = self.frame.ordered_rows(column, self.pending.len())?;
-let (all, cells) = (Candidates::Listed(ordered.clone()), self.frame.cells(column));
-let own = bounds.clone().filter(|&(other, ..)| other == column);
-let range = own.fold(0..ordered.len(), |range, (_, low, high)| all.between(range, cells, low, high));
-(range.len() < self.pending.len() / 64).then(|| listed(ordered[range].to_vec()))
-})
-}
+    fn look_up_range(&self) -> Option<(Candidates, Range<usize>)> {
+        let bounds = self.tests.iter().filter_map(|(column, test)| match *test {
+            Test::Ints(low, high) => Some((*column, low, high)),
+            _ => None,
+        });
+        bounds.clone().find_map(|(column, ..)| {
+            let ordered = self.frame.ordered_rows(column, self.pending.len())?;
+            let (all, cells) = (Candidates::Listed(ordered.clone()), self.frame.cells(column));
+            let own = bounds.clone().filter(|&(other, ..)| other == column);
+            let range =
+                own.fold(0..ordered.len(), |range, (_, low, high)| all.between(range, cells, low, high));
+            (range.len() < self.pending.len() / 64).then(|| listed(ordered[range].to_vec()))
+        })
+    }
 
-/// Tests further candidates until some pass or none is left.
+    /// Tests further candidates until some pass or none is left.
     fn refill(&mut self, context: &Context) -> Result<()> {
         self.at = 0;
         self.rows.clear();

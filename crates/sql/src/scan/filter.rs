@@ -54,7 +54,7 @@ impl Test {
     ) -> Result<Self> {
         let op = term.op;
         let equality = matches!(op, Op::Eq | Op::Is);
-let operand = match op {
+        let operand = match op {
             Op::IsNull => return Ok(Self::Null),
             Op::IsNotNull => return Ok(Self::NotNull),
             Op::In => return Self::one_of(kind, value, context),
@@ -74,7 +74,7 @@ let operand = match op {
             (Kind::Real, Datum::Real(real)) => Self::Number(op, Value::Real(real)),
             (Kind::Int | Kind::Real, _) if term.exact && holds(op, Ordering::Less) => Self::NotNull,
             (Kind::Int | Kind::Real, _) if term.exact || equality => Self::Never,
-(Kind::Text, Datum::Int(int)) if equality => Self::OneOf(spellings(int, context)),
+            (Kind::Text, Datum::Int(int)) if equality => Self::OneOf(spellings(int, context)),
             (Kind::Text, Datum::Text(text)) if equality => {
                 context.strings().find(&text).map_or(Self::Never, Self::Is)
             }
@@ -82,6 +82,8 @@ let operand = match op {
                 context.strings().find(&text).map_or(Self::NotNull, Self::IsNot)
             }
             (Kind::Text, text @ Datum::Text(_)) if term.exact => matcher.set(op, text),
+            (Kind::Text, _) if term.exact && holds(op, Ordering::Greater) => Self::NotNull,
+            (Kind::Text, _) if term.exact => Self::Never,
             _ => Self::Always,
         })
     }
@@ -183,18 +185,18 @@ let operand = match op {
 
 /// The strings that can equal an integer once SQLite has converted one or the other.
 fn spellings(int: i64, context: &Context) -> HashSet<Key> {
-/// How many strings have been read, and those that spell each integer.
-#[derive(Default)]
-struct Spellings(RefCell<(usize, HashMap<i64, HashSet<Key>>)>);
-let (cached, strings) = (context.cached(Spellings::default), context.strings());
-let (read, known) = &mut *cached.0.borrow_mut();
-for id in (std::mem::replace(read, strings.id_limit())..strings.id_limit()).map(Str::from_index) {
-let text = strings[id].trim();
-if let Some(int) = text.parse().ok().or_else(|| text.parse::<f64>().ok().map(|real| real as i64)) {
-known.entry(int).or_default().insert(Key::of(Value::Str(id)));
-}
-}
-known.get(&int).cloned().unwrap_or_default()
+    /// How many strings have been read, and those that spell each integer.
+    #[derive(Default)]
+    struct Spellings(RefCell<(usize, HashMap<i64, HashSet<Key>>)>);
+    let (cached, strings) = (context.cached(Spellings::default), context.strings());
+    let (read, known) = &mut *cached.0.borrow_mut();
+    for id in (std::mem::replace(read, strings.id_limit())..strings.id_limit()).map(Str::from_index) {
+        let text = strings[id].trim();
+        if let Some(int) = text.parse().ok().or_else(|| text.parse::<f64>().ok().map(|real| real as i64)) {
+            known.entry(int).or_default().insert(Key::of(Value::Str(id)));
+        }
+    }
+    known.get(&int).cloned().unwrap_or_default()
 }
 
 /// Rows on their way through the tests: a range until the first test has listed them.

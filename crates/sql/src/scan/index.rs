@@ -81,7 +81,13 @@ impl<T> Default for Shelf<T> {
 }
 
 impl<T> Shelf<T> {
-    fn get(&mut self, columns: &[usize], rent: usize, price: usize, build: impl FnOnce() -> T) -> Option<Rc<T>> {
+    fn get(
+        &mut self,
+        columns: &[usize],
+        rent: usize,
+        price: usize,
+        build: impl FnOnce() -> T,
+    ) -> Option<Rc<T>> {
         match self.0.iter().position(|(known, _)| known == columns) {
             Some(at) => self.0[..=at].rotate_right(1),
             None => {
@@ -115,7 +121,9 @@ impl Frame {
     pub(super) fn ordered_rows(&self, column: usize, rows: usize) -> Option<Rc<Vec<u32>>> {
         let build = || {
             let cells = self.cells(column);
-            let int = |row: u32| if let Value::Int(int) = cells.get(row as usize) { Some((int, row)) } else { None };
+            let int = |row: u32| {
+                if let Value::Int(int) = cells.get(row as usize) { Some((int, row)) } else { None }
+            };
             let mut pairs: Vec<_> = (0..self.len() as u32).filter_map(int).collect();
             pairs.sort_unstable();
             pairs.into_iter().map(|(_, row)| row).collect()

@@ -183,10 +183,13 @@ impl Relation {
             _ if numeric => true,
             // SQLite reports every `!=` as binary, whatever its collation.
             _ if !constraint.binary || op == Op::Ne => return None,
-            _ => {
-                kind == Some(Kind::Text)
-                    && matches!(constraint.literal.map(|value| value.get()), Some(Datum::Text(_)))
-            }
+            _ if kind != Some(Kind::Text) => false,
+            _ => match constraint.literal.map(|value| value.get()) {
+                Some(Datum::Text(_)) => true,
+                // As in Perfetto, all text is above a number. SQLite would compare it with the number's digits.
+                Some(Datum::Int(_) | Datum::Real(_)) => is_range(op),
+                _ => false,
+            },
         };
         Some(Term { column, op, exact })
     }
@@ -224,7 +227,7 @@ impl Relation {
                 op => selectivity(op),
             };
             rows *= share;
-            let range = matches!(term.op, Op::Lt | Op::Le | Op::Gt | Op::Ge);
+            let range = is_range(term.op);
             if matches!(term.op, Op::Eq | Op::Is | Op::In)
                 || range && frame.is_some_and(|frame| frame.is_sorted(term.column))
             {
@@ -243,6 +246,10 @@ impl Relation {
         }
         (rows, cost + rows)
     }
+}
+
+fn is_range(op: Op) -> bool {
+    matches!(op, Op::Lt | Op::Le | Op::Gt | Op::Ge)
 }
 
 fn is_pattern(op: Op) -> bool {

@@ -9,7 +9,10 @@ fn places(sql: &str) -> Vec<(usize, usize)> {
 #[test]
 fn an_error_shows_its_line() {
     let shown = failure("SELECT 1;\r\nSELECT 'é', nme\r\nFROM slice").to_string();
-    assert_eq!(shown, "query:2:13: no such column: nme\n    SELECT 'é', nme\n                ^\n  help: did you mean name?");
+    assert_eq!(
+        shown,
+        "query:2:13: no such column: nme\n    SELECT 'é', nme\n                ^\n  help: did you mean name?"
+    );
 }
 
 #[test]
@@ -18,7 +21,10 @@ fn places_lead_through_macros_and_functions() {
     assert_eq!(places(&format!("{define}SELECT m!(1)")), [(3, 8), (2, 6)]);
     assert_eq!(places(&format!("{define}SELECT m!(oops) FROM slice")), [(3, 11)]);
     assert_eq!(places(&format!("{define}SELECT m!(1), oops FROM slice")), [(3, 15)]);
-    assert_eq!(places("CREATE PERFETTO FUNCTION f() RETURNS LONG AS\nSELECT unhex('z');\n  SELECT f()"), [(3, 3), (2, 1)]);
+    assert_eq!(
+        places("CREATE PERFETTO FUNCTION f() RETURNS LONG AS\nSELECT unhex('z');\n  SELECT f()"),
+        [(3, 3), (2, 1)]
+    );
     assert_eq!(places("CREATE PERFETTO VIEW v AS\nSELECT * FORM slice"), [(2, 10)]);
 }
 
@@ -27,7 +33,10 @@ fn near_names_and_modules_are_suggested() {
     for (sql, help) in [
         ("SELECT * FROM thread_slice", "thread_slice needs `INCLUDE PERFETTO MODULE slices.with_context;`"),
         ("SELECT time_to_ms(1)", "time_to_ms needs `INCLUDE PERFETTO MODULE time.conversion;`"),
-        ("SELECT * FROM proces_slice", "did you mean process_slice, from `INCLUDE PERFETTO MODULE slices.with_context;`?"),
+        (
+            "SELECT * FROM proces_slice",
+            "did you mean process_slice, from `INCLUDE PERFETTO MODULE slices.with_context;`?",
+        ),
         ("SELECT * FROM thread_states", "did you mean thread_state?"),
         ("SELECT s.durr FROM slice s", "did you mean dur?"),
         ("SELECT extract_args(1, 'a')", "did you mean extract_arg?"),
@@ -44,7 +53,13 @@ fn near_names_and_modules_are_suggested() {
 fn every_prefix_of_a_script_runs_or_fails_cleanly() {
     let script = "CREATE PERFETTO MACRO é(x Expr) RETURNS Expr AS $x; CREATE PERFETTO TABLE \"é\"(a ID(b.c)) AS /* é */ \
                   SELECT é!([é]) AS a FROM (SELECT 1 é); CREATE VIRTUAL TABLE w USING window(0, 1, 1); SELECT count(), max(a) FROM `é`";
-    let results: Vec<_> = (0..=script.len()).filter_map(|end| script.get(..end)).map(|sql| crate::empty().rows(sql)).collect();
-    assert!(results.iter().filter_map(|result| result.as_ref().err()).all(|error| error.to_string().starts_with("query:1:")));
+    let results: Vec<_> =
+        (0..=script.len()).filter_map(|end| script.get(..end)).map(|sql| crate::empty().rows(sql)).collect();
+    assert!(
+        results
+            .iter()
+            .filter_map(|result| result.as_ref().err())
+            .all(|error| error.to_string().starts_with("query:1:"))
+    );
     assert!(results.last().unwrap().is_ok());
 }

@@ -27,7 +27,12 @@ fn semicolons_in_strings_comments_and_triggers_end_nothing() {
 #[test]
 fn a_table_can_be_replaced_from_itself_and_dropped() {
     let table = "CREATE PERFETTO TABLE t AS SELECT 1 AS x;";
-    check(&format!("{table} CREATE OR REPLACE PERFETTO TABLE T AS SELECT x + 1 AS x FROM t; SELECT x, _auto_id FROM t"), "2,0");
+    check(
+        &format!(
+            "{table} CREATE OR REPLACE PERFETTO TABLE T AS SELECT x + 1 AS x FROM t; SELECT x, _auto_id FROM t"
+        ),
+        "2,0",
+    );
     check(&format!("{table} DROP TABLE t; {table} SELECT * FROM t"), "1");
     refused(&format!("{table} {table}"), "already exists");
     refused("CREATE PERFETTO TABLE slice AS SELECT 1 AS x", "already exists");
@@ -36,7 +41,10 @@ fn a_table_can_be_replaced_from_itself_and_dropped() {
 #[test]
 fn a_failed_replacement_keeps_the_old_object() {
     let mut engine = empty();
-    answer(&mut engine, "CREATE PERFETTO TABLE t AS SELECT 1 AS x; CREATE PERFETTO FUNCTION f() RETURNS LONG AS SELECT 2");
+    answer(
+        &mut engine,
+        "CREATE PERFETTO TABLE t AS SELECT 1 AS x; CREATE PERFETTO FUNCTION f() RETURNS LONG AS SELECT 2",
+    );
     engine.rows("CREATE OR REPLACE PERFETTO TABLE t AS SELECT nothing").unwrap_err();
     engine.rows("CREATE OR REPLACE PERFETTO FUNCTION f() RETURNS LONG AS SELECT nothing").unwrap_err();
     assert_eq!(answer(&mut engine, "SELECT x, f() FROM t"), "1,2");
@@ -45,8 +53,14 @@ fn a_failed_replacement_keeps_the_old_object() {
 #[test]
 fn columns_have_one_type_and_match_their_schema() {
     check("CREATE PERFETTO TABLE t AS SELECT 1 AS x UNION ALL SELECT 2.5; SELECT * FROM t", "1.0 2.5");
-    check("CREATE PERFETTO TABLE t(b DOUBLE, a JOINID(slice.id)) AS SELECT 1 AS a, 2 AS b; SELECT * FROM t", "1,2.0");
-    check("CREATE PERFETTO TABLE t AS SELECT -9223372036854775808 AS x; SELECT * FROM t WHERE x < 0", "-9223372036854775808");
+    check(
+        "CREATE PERFETTO TABLE t(b DOUBLE, a JOINID(slice.id)) AS SELECT 1 AS a, 2 AS b; SELECT * FROM t",
+        "1,2.0",
+    );
+    check(
+        "CREATE PERFETTO TABLE t AS SELECT -9223372036854775808 AS x; SELECT * FROM t WHERE x < 0",
+        "-9223372036854775808",
+    );
     refused("CREATE PERFETTO TABLE t AS SELECT 1 AS x UNION ALL SELECT 'a'", "mixes strings and numbers");
     refused("CREATE PERFETTO TABLE t(x LONG) AS SELECT 'a' AS x", "is declared LONG, but holds a STRING");
     refused("CREATE PERFETTO VIEW v(x LONG) AS SELECT 1 AS x, 2 AS y", "has a column y");
@@ -57,7 +71,8 @@ fn columns_have_one_type_and_match_their_schema() {
 
 #[test]
 fn functions_check_their_arguments_and_recurse_to_a_limit() {
-    let depth = "CREATE PERFETTO FUNCTION depth(n LONG) RETURNS LONG AS SELECT iif($n = 0, 0, 1 + depth($n - 1));";
+    let depth =
+        "CREATE PERFETTO FUNCTION depth(n LONG) RETURNS LONG AS SELECT iif($n = 0, 0, 1 + depth($n - 1));";
     check(&format!("{depth} SELECT depth(2000)"), "2000");
     refused(&format!("{depth} SELECT depth(-1)"), "nest more than 10000 deep");
     refused(&format!("{depth} SELECT depth('a')"), "must be LONG, but is STRING");
@@ -72,10 +87,23 @@ fn functions_check_their_arguments_and_recurse_to_a_limit() {
 
 #[test]
 fn table_functions_join_and_filter() {
-    let pair = "CREATE PERFETTO FUNCTION pair(n LONG) RETURNS TABLE(x LONG) AS SELECT $n AS x UNION ALL SELECT -$n;";
-    check(&format!("{pair} SELECT b.x FROM pair(2) a, pair(a.x * 10) b WHERE b.x = 20 OR b.x > 100"), "20 20");
+    let pair =
+        "CREATE PERFETTO FUNCTION pair(n LONG) RETURNS TABLE(x LONG) AS SELECT $n AS x UNION ALL SELECT -$n;";
+    check(
+        &format!("{pair} SELECT b.x FROM pair(2) a, pair(a.x * 10) b WHERE b.x = 20 OR b.x > 100"),
+        "20 20",
+    );
     refused(&format!("{pair} SELECT * FROM pair"), "pair takes 1 argument");
     refused("CREATE PERFETTO FUNCTION f() RETURNS TABLE(x LONG) AS SELECT 1 AS y", "RETURNS TABLE has (x)");
+}
+
+#[test]
+fn functions_can_be_defined_the_old_way() {
+    check(
+        "SELECT create_function('f(x INT)', 'INT', 'SELECT $x + 1;');
+         SELECT create_view_function('g(x INT)', 'y INT', 'SELECT f($x) AS y'); SELECT * FROM g(1)",
+        "2",
+    );
 }
 
 #[test]
@@ -88,13 +116,19 @@ fn macros_nest_and_take_lists() {
     refused("SELECT cast_int!(1, 2)", "wrong number of arguments");
     refused("CREATE PERFETTO MACRO m() RETURNS Expr AS m!(); SELECT m!()", "nest more than 128 deep");
     let doubling = format!("{}1{}", "twice!(".repeat(60), ")".repeat(60));
-    refused(&format!("CREATE PERFETTO MACRO twice(x Expr) RETURNS Expr AS $x + $x; SELECT {doubling}"), "more than 16 MiB");
+    refused(
+        &format!("CREATE PERFETTO MACRO twice(x Expr) RETURNS Expr AS $x + $x; SELECT {doubling}"),
+        "more than 16 MiB",
+    );
 }
 
 #[test]
 fn indexes_are_checked() {
     let index = "CREATE PERFETTO TABLE t AS SELECT 1 AS x; CREATE PERFETTO INDEX i ON t(x);";
-    check(&format!("{index} DROP PERFETTO INDEX i ON t; CREATE PERFETTO INDEX i ON t(x); SELECT * FROM t"), "1");
+    check(
+        &format!("{index} DROP PERFETTO INDEX i ON t; CREATE PERFETTO INDEX i ON t(x); SELECT * FROM t"),
+        "1",
+    );
     refused(&format!("{index} CREATE PERFETTO INDEX i ON t(x)"), "already exists");
     refused(&format!("{index} CREATE PERFETTO INDEX j ON t(y)"), "no such column: y");
     refused(&format!("{index} DROP PERFETTO INDEX j ON t"), "no such index");
@@ -103,7 +137,8 @@ fn indexes_are_checked() {
 #[test]
 fn every_object_of_every_module_can_be_made() {
     let mut engine = empty();
-    let names = answer(&mut engine, "INCLUDE PERFETTO MODULE *; SELECT name FROM sqlite_master WHERE type = 'view'");
+    let names =
+        answer(&mut engine, "INCLUDE PERFETTO MODULE *; SELECT name FROM sqlite_master WHERE type = 'view'");
     assert!(names.contains("thread_slice"));
     names.split(' ').for_each(|name| _ = answer(&mut engine, &format!("SELECT * FROM {name}")));
 }

@@ -7,11 +7,20 @@ use crate::{answer, empty, engine, failure};
 #[test]
 fn scalar_functions() {
     for (expressions, expected) in [
-        ("floor(-1.5), ceil(2), ln(0), sqrt(-1), pow('2', 3), log(2, 8), mod(7, 4), exp('x')", "-2.0,2,NULL,NULL,8.0,3.0,3.0,NULL"),
-        ("str_split('a::b', '::', 1), str_split('a', ',', 1), reverse('añb'), unhex(' 0xfF')", "b,NULL,bña,255"),
+        (
+            "floor(-1.5), ceil(2), ln(0), sqrt(-1), pow('2', 3), log(2, 8), mod(7, 4), exp('x')",
+            "-2.0,2,NULL,NULL,8.0,3.0,3.0,NULL",
+        ),
+        (
+            "str_split('a::b', '::', 1), str_split('a', ',', 1), reverse('añb'), unhex(' 0xfF')",
+            "b,NULL,bña,255",
+        ),
         ("'Ab' REGEXP '^a', regexp('^a', 'Ab', 'i'), regexp_extract('x=12', '=(\\d+)')", "0,1,12"),
         ("regexp_replace_simple('a1b22', '[0-9]+', '$0'), hash('a') = -5808556873153909620", "a$0b$0,1"),
-        ("base64_encode(x'6869'), CAST(base64_decode('aGk=') AS TEXT), demangle('_Z1fi'), demangle('f')", "aGk=,hi,f(int),NULL"),
+        (
+            "base64_encode(x'6869'), CAST(base64_decode('aGk=') AS TEXT), demangle('_Z1fi'), demangle('f')",
+            "aGk=,hi,f(int),NULL",
+        ),
         ("to_timecode(3723004005006), cast_int!(2.9)", "01:02:03 004 005 006,2"),
     ] {
         assert_eq!(answer(&mut empty(), &format!("SELECT {expressions}")), expected);
@@ -23,7 +32,10 @@ fn scalar_functions() {
 fn aggregate_and_window_functions() {
     let data = "WITH t(ts, x) AS (VALUES (1, 40), (2, NULL), (3, 10), (4, 20), (50, 30)) SELECT";
     for (select, expected) in [
-        ("percentile(x, 25), median(x), percentile_disc(x, 0.5), value_at_max_ts(ts, x)", "17.5,25.0,20.0,30"),
+        (
+            "percentile(x, 25), median(x), percentile_disc(x, 0.5), value_at_max_ts(ts, x)",
+            "17.5,25.0,20.0,30",
+        ),
         ("median(x) OVER (ORDER BY ts ROWS 1 PRECEDING)", "40.0 40.0 10.0 15.0 25.0"),
         ("last_non_null(x) OVER (ORDER BY ts)", "40 40 10 20 30"),
         ("internal_layout(ts, ifnull(x, 0)) OVER (ORDER BY ts ROWS UNBOUNDED PRECEDING)", "0 1 1 2 0"),
@@ -35,7 +47,10 @@ fn aggregate_and_window_functions() {
 
 #[test]
 fn a_window_has_equal_steps() {
-    assert_eq!(answer(&mut empty(), "CREATE VIRTUAL TABLE w USING window(10, 5, 2); SELECT * FROM w"), "10,2,0 12,2,1 14,2,2");
+    assert_eq!(
+        answer(&mut empty(), "CREATE VIRTUAL TABLE w USING window(10, 5, 2); SELECT * FROM w"),
+        "10,2,0 12,2,1 14,2,2"
+    );
 }
 
 #[test]
@@ -48,12 +63,27 @@ fn slices_have_relatives_and_context() {
     let engine = &mut engine(&trace);
     let of = |name| format!("(SELECT id FROM slice WHERE name = '{name}')");
     assert_eq!(answer(engine, &format!("SELECT name FROM ancestor_slice({})", of("inner"))), "outer middle");
-    assert_eq!(answer(engine, &format!("SELECT name FROM descendant_slice({})", of("outer"))), "middle inner second");
-    assert_eq!(answer(engine, "SELECT slice_is_ancestor(0, 2), slice_is_ancestor(1, 3), slice_is_ancestor(0, 9)"), "1,0,NULL");
-    assert_eq!(engine.rows("SELECT * FROM ancestor_slice(9)").unwrap_err().message(), "no slice has the id 9");
+    assert_eq!(
+        answer(engine, &format!("SELECT name FROM descendant_slice({})", of("outer"))),
+        "middle inner second"
+    );
+    assert_eq!(
+        answer(engine, "SELECT slice_is_ancestor(0, 2), slice_is_ancestor(1, 3), slice_is_ancestor(0, 9)"),
+        "1,0,NULL"
+    );
+    assert_eq!(
+        engine.rows("SELECT * FROM ancestor_slice(9)").unwrap_err().message(),
+        "no slice has the id 9"
+    );
     let context = "INCLUDE PERFETTO MODULE slices.*; SELECT DISTINCT thread_name, process_name FROM thread_or_process_slice";
     assert_eq!(answer(engine, context), "worker,app");
-    assert_eq!(answer(engine, "SELECT c.name, value, pid FROM counters c JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)"), "load,3.0,10");
+    assert_eq!(
+        answer(
+            engine,
+            "SELECT c.name, value, pid FROM counters c JOIN process_counter_track t ON t.id = track_id JOIN process USING (upid)"
+        ),
+        "load,3.0,10"
+    );
     assert_eq!(answer(engine, "SELECT *, trace_dur() FROM trace_bounds"), "100,120,20");
 }
 
@@ -70,7 +100,11 @@ fn flows_are_followed_through_nested_slices() {
     writer.event(22, TrackEvent::end().on(1));
     writer.event(30, in_flow(TrackEvent::instant("receive"), 2));
     let engine = &mut engine(&trace);
-    for (call, expected) in [("following_flow(0)", "0,1 2,3"), ("preceding_flow(3)", "2,3 0,1"), ("directly_connected_flow(1)", "0,1")] {
+    for (call, expected) in [
+        ("following_flow(0)", "0,1 2,3"),
+        ("preceding_flow(3)", "2,3 0,1"),
+        ("directly_connected_flow(1)", "0,1"),
+    ] {
         assert_eq!(answer(engine, &format!("SELECT slice_out, slice_in FROM {call}")), expected);
     }
 }

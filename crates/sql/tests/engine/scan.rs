@@ -10,7 +10,8 @@ use crate::{answer, empty};
 const INTS: &[&str] = &["NULL", "0", "1", "2", "3", "-1", "10", "9007199254740993"];
 const REALS: &[&str] = &["NULL", "0.0", "1.0", "2.5", "-1.5", "10.0", "9007199254740992.0"];
 const TEXTS: &[&str] = &["NULL", "''", "'a'", "'A'", "'ab'", "'b'", "'1'", "'10'", "'2.5'", "'01'", "'é'"];
-const OTHERS: &[&str] = &["x'00'", "1e300", "-1e999", "9223372036854775807", "-9223372036854775808", "CAST(1 AS INT)", "7"];
+const OTHERS: &[&str] =
+    &["x'00'", "1e300", "-1e999", "9223372036854775807", "-9223372036854775808", "CAST(1 AS INT)", "7"];
 const COLUMNS: &[&str] = &["id", "sorted", "i", "r", "s"];
 
 fn rows() -> impl Strategy<Value = String> {
@@ -38,11 +39,19 @@ fn term<S: Strategy<Value = String> + 'static>(operand: fn() -> S) -> impl Strat
         1 => select(COLUMNS).prop_map(|column| format!("IN (SELECT {column} FROM plain WHERE id < 3)")),
         2 => select(&["IS NULL", "IS NOT NULL", "GLOB 'a*'", "GLOB '1*'", "LIKE 'a%'", "LIKE '_'", "REGEXP '^.$'", "> 0"][..]).prop_map(String::from),
     ];
-    (select(COLUMNS), test).prop_map(|(column, test)| format!("a.{column} {test}"))
+    // Text against a range of numbers follows Perfetto, and has its own test.
+    let differs = |column: &str, test: &str| {
+        let is_number = |word: &str| word.parse::<f64>().is_ok() || word.starts_with("CAST");
+        column == "s" && test.starts_with(['<', '>', 'B']) && test.split(' ').any(is_number)
+    };
+    (select(COLUMNS), test)
+        .prop_filter("as in SQLite", move |(column, test)| !differs(column, test))
+        .prop_map(|(column, test)| format!("a.{column} {test}"))
 }
 
 fn condition<S: Strategy<Value = String> + 'static>(operand: fn() -> S) -> impl Strategy<Value = String> {
-    (prop::collection::vec(term(operand), 1..4), select(&[" AND ", " AND ", " OR "][..])).prop_map(|(terms, joint)| terms.join(joint))
+    (prop::collection::vec(term(operand), 1..4), select(&[" AND ", " AND ", " OR "][..]))
+        .prop_map(|(terms, joint)| terms.join(joint))
 }
 
 fn of_b() -> impl Strategy<Value = String> {
@@ -53,20 +62,27 @@ fn of_b() -> impl Strategy<Value = String> {
 fn query() -> impl Strategy<Value = String> {
     let filter = || prop_oneof![1 => Just("1".to_owned()), 4 => condition(literal)];
     let order = || {
-        let term = (select(COLUMNS), select(&["", " DESC"][..])).prop_map(|(column, way)| format!("{column}{way}"));
+        let term =
+            (select(COLUMNS), select(&["", " DESC"][..])).prop_map(|(column, way)| format!("{column}{way}"));
         prop::collection::vec(term, 1..3).prop_map(|terms| terms.join(", "))
     };
-    let aggregates = select(&[
-        "count()",
-        "count(*), sum(a.i), count(a.s)",
-        "min(a.i), max(a.sorted), avg(a.sorted), total(a.sorted)",
-        "count(DISTINCT a.s), max(a.s), sum(a.id) / 2 AS half",
-        "sum(a.i + 1), count(1)",
-    ][..]);
+    let aggregates = select(
+        &[
+            "count()",
+            "count(*), sum(a.i), count(a.s)",
+            "min(a.i), max(a.sorted), avg(a.sorted), total(a.sorted)",
+            "count(DISTINCT a.s), max(a.s), sum(a.id) / 2 AS half",
+            "sum(a.i + 1), count(1)",
+        ][..],
+    );
     let limit = select(&["", "LIMIT 3", "LIMIT 2 OFFSET 4", "LIMIT 0", "LIMIT -1 OFFSET 2"][..]);
     prop_oneof![
-        (filter(), order(), limit).prop_map(|(filter, order, limit)| format!("SELECT * FROM @ a WHERE {filter} ORDER BY {order}, id {limit}")),
+        (filter(), order(), limit.clone()).prop_map(|(filter, order, limit)| format!("SELECT * FROM @ a WHERE {filter} ORDER BY {order}, id {limit}")),
         order().prop_map(|order| format!("SELECT * FROM @ a ORDER BY {order}")),
+(filter(), order(), limit).prop_map(|(filter, order, limit)| format!(
+            "CREATE OR REPLACE PERFETTO TABLE copy AS SELECT s, id, r FROM @ a WHERE {filter} ORDER BY {order}, id {limit};
+             SELECT * FROM copy"
+        )),
         (filter(), select(COLUMNS)).prop_map(|(filter, column)| format!("SELECT DISTINCT {column} FROM @ a WHERE {filter} ORDER BY 1 DESC")),
         (filter(), aggregates.clone()).prop_map(|(filter, all)| format!("SELECT {all} FROM @ a WHERE {filter}")),
         (filter(), aggregates.clone(), select(COLUMNS))
@@ -124,7 +140,11 @@ fn repeated_probes_are_not_quadratic() {
         ("a.shuffled BETWEEN b.ts AND b.ts + 1", "119999"),
         ("a.digits = b.ts", "60000"),
     ] {
-        assert_eq!(answer(&mut engine, &format!("SELECT count() FROM t b CROSS JOIN t a ON {on}")), expected, "{on}");
+        assert_eq!(
+            answer(&mut engine, &format!("SELECT count() FROM t b CROSS JOIN t a ON {on}")),
+            expected,
+            "{on}"
+        );
     }
     let previous = "SELECT count((SELECT ts FROM t a WHERE a.lane = b.lane AND a.ts < b.ts ORDER BY ts DESC LIMIT 1)) FROM t b";
     assert_eq!(answer(&mut engine, previous), "59997");
@@ -137,4 +157,11 @@ fn a_folded_query_keeps_its_column_names_and_its_overflow() {
     assert_eq!(answer(&mut engine, "WITH stored(i) AS (VALUES (4)) SELECT sum(i) FROM stored"), "4");
     assert_eq!(answer(&mut engine, "SELECT avg(i) > 9e18 FROM stored"), "1");
     assert_eq!(engine.rows("SELECT sum(i) FROM stored").unwrap_err().message(), "integer overflow");
+}
+
+#[test]
+fn text_is_above_every_number() {
+    let mut engine = tables("(0, 0, 0, 0.0, '1'), (1, 0, 0, 0.0, NULL)");
+    assert_eq!(answer(&mut engine, "SELECT id FROM stored WHERE s > 3"), "0");
+    assert_eq!(answer(&mut engine, "SELECT id FROM stored WHERE s < 3"), "");
 }

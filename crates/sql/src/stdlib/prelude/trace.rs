@@ -12,6 +12,8 @@ pub(crate) const ITEMS: &[Item] = &[
         let bounds = call.context.trace().bounds;
         Ok((bounds.end - bounds.start).0.into())
     }),
+    Item::Function("create_function", Some(3), |call| define(call, "", "")),
+    Item::Function("create_view_function", Some(3), |call| define(call, "TABLE(", ")")),
     Item::Function("extract_arg", Some(2), extract_arg),
     Item::Function("extract_metadata", Some(1), extract_metadata),
     Item::Function("import", Some(1), |call| {
@@ -21,6 +23,18 @@ pub(crate) const ITEMS: &[Item] = &[
         call.context.memoize(&call.text(0)?.unwrap_or_default()).map(|()| Output::Void)
     }),
 ];
+
+/// The form that `CREATE PERFETTO FUNCTION` replaced: the prototype, the result and the body, as strings.
+fn define<'a>(call: &Call<'a>, open: &str, close: &str) -> Result<Output<'a>> {
+    let part = |index| call.text(index)?.ok_or_else(|| call.mistyped(index, "STRING"));
+    let (prototype, result, body) = (part(0)?, part(1)?, part(2)?);
+    let body = body.trim_end().trim_end_matches(';');
+    call.context.queue(
+        &prototype,
+        format!("CREATE OR REPLACE PERFETTO FUNCTION {prototype} RETURNS {open}{result}{close} AS {body}"),
+    );
+    Ok(Output::Void)
+}
 
 fn extract_arg<'a>(call: &Call<'a>) -> Result<Output<'a>> {
     let trace = call.context.trace();
