@@ -74,6 +74,8 @@ pub struct Region {
     pub start: u64,
     pub end: u64,
     pub offset: u64,
+    /// Whether it is known not to be executable.
+    pub data: bool,
 }
 
 /// A file as the recording names it.
@@ -122,7 +124,13 @@ impl<'a> Files<'a> {
             let entry = in_apk.then(|| finder.entry_in_apk(apk, mapped.offset)).flatten();
             let (path, skipped) = entry.unwrap_or_else(|| (path.clone(), 0));
             let (file, offset) = (all.file(path, mapped), mapped.offset.wrapping_sub(skipped));
-            all.regions.push(Region { file, start, end: start + (mapped.end - mapped.start), offset });
+            all.regions.push(Region {
+                file,
+                start,
+                end: start + (mapped.end - mapped.start),
+                offset,
+                data: mapped.data,
+            });
         }
         all
     }
@@ -177,7 +185,7 @@ impl<'a> Files<'a> {
             if saved || listed.is_some() {
                 let file = self.file(path, &Mapped::default());
                 (self.files[file].kind, self.files[file].listed) = (BinaryKind::SymbolMap, listed);
-                let everything = Region { file, start: 0, end: u64::MAX, offset: 0 };
+                let everything = Region { file, start: 0, end: u64::MAX, offset: 0, data: false };
                 tasks.spaces[space].symbol_map = Some(self.regions.push(everything));
             }
         }

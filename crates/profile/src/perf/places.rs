@@ -91,7 +91,8 @@ impl AddressSpace for Moment<'_, '_> {
         let mut places = self.places.borrow_mut();
         let files = places.files;
         let Found { map, addresses, .. } = &places.slot(self.space, address, self.time).found;
-        let Map { start, region, .. } = (*map)?;
+        // A word that points at data is no return address, which is how a false frame pointer is found out.
+        let Map { start, region, .. } = map.filter(|map| !files.regions[map.region].data)?;
         let file = files.file_of(region);
         let origin = match file.kind {
             BinaryKind::Jit => Origin::Stated(addresses.start),
