@@ -2,13 +2,15 @@
 
 use foldhash::HashMap;
 
-use crate::dwarf::{Context, Found};
+use crate::dwarf::Context;
 use crate::module::Description;
 use crate::row::{Cfa, Recover, Row};
 use crate::{Arch, End, Mapping, Module, Origin, code};
 
 /// The cache starts afresh past this many rules, which take about 20 MB.
 const MAX_RULES: usize = 1 << 18;
+
+const RECENT: usize = 2048;
 
 /// What to do at one address.
 #[derive(Clone, Copy, Debug)]
@@ -59,10 +61,22 @@ impl Step {
     }
 }
 
+/// A module, with all else that a rule depends on in the low bits, and a place in it.
+type Key = (u64, u64);
+
+/// The rule last used in each slot. Each frame waits for the lookup before it, and this one takes a single load.
+struct Recent(Box<[(Key, Rule); RECENT]>);
+
+impl Default for Recent {
+    fn default() -> Self {
+        Self(Box::new([((u64::MAX, 0), without_binary(Arch::X86, 0, false)); RECENT]))
+    }
+}
+
 #[derive(Default)]
 pub(crate) struct Cache {
-    /// By module, with all else that a rule depends on in the low bits, and place.
-    rules: HashMap<(u64, u64), Rule>,
+    recent: Recent,
+    rules: HashMap<Key, Rule>,
     rows: Vec<Row>,
     /// Most functions save the same few registers, and share a row.
     row_ids: HashMap<Row, RowId>,
@@ -83,31 +97,42 @@ impl Cache {
 
     /// The rule at `pc`, which is a return address if `called`.
     #[inline(always)]
-    pub fn rule(&mut self, arch: Arch, mapping: &Mapping<'_>, pc: u64, called: bool) -> Rule {
-        let Some(module) = mapping.module else { return without_binary(arch, pc, called) };
+    pub fn rule(&mut self, arch: Arch, mapping: &Mapping<'_>, pc: u64, called: bool) -> &Rule {
         let place = mapping.place(pc);
         let (stated, number) = match place {
             Origin::FileOffset(offset) => (0, offset),
             Origin::Stated(address) => (1, address),
         };
-        let key = (u64::from(module.id) << 4 | (arch as u64) << 2 | stated << 1 | u64::from(called), number);
-        match self.rules.get(&key) {
-            Some(rule) => *rule,
-            None => {
-                let rule =
-                    self.compile(arch, module, place, called).unwrap_or(without_binary(arch, pc, called));
-                self.rules.insert(key, rule);
-                rule
-            }
+        let id = mapping.module.map_or(u64::from(u32::MAX), |module| module.id.into());
+        let key = (id << 4 | (arch as u64) << 2 | stated << 1 | u64::from(called), number);
+        let slot = (number ^ number >> 12) as usize % RECENT;
+        if self.recent.0[slot].0 != key {
+            self.recent.0[slot] = (key, self.look_up(arch, mapping.module, place, pc, called, key));
         }
+        &self.recent.0[slot].1
     }
 
-    #[cold]
+    #[inline(never)]
+    fn look_up(
+        &mut self,
+        arch: Arch,
+        module: Option<&Module>,
+        place: Origin,
+        pc: u64,
+        called: bool,
+        key: Key,
+    ) -> Rule {
+        self.rules.get(&key).copied().unwrap_or_else(|| {
+            let rule = module.and_then(|module| self.compile(arch, module, place, called));
+            *self.rules.entry(key).or_insert(rule.unwrap_or(without_binary(arch, pc, called)))
+        })
+    }
+
     fn compile(&mut self, arch: Arch, module: &Module, place: Origin, called: bool) -> Option<Rule> {
-        let Description { found, call_length, at_entry } =
+        let Description { row, call_length, at_entry } =
             module.describe(arch, place, called, &mut self.context)?;
-        let (step, row) = match found {
-            Ok(Found::Row(row)) => {
+        let (step, row) = match row {
+            Ok(Some(row)) => {
                 let step = Step::plain(arch, &row).unwrap_or(Step::General);
                 let id = self.row_ids.entry(row).or_insert_with_key(|row| {
                     self.rows.push(row.clone());
@@ -115,7 +140,7 @@ impl Cache {
                 });
                 (step, *id)
             }
-            Ok(Found::Outermost) => (Step::Outermost, RowId::default()),
+            Ok(None) => (Step::Outermost, RowId::default()),
             Err(why) => (Step::Guess(why), RowId::default()),
         };
         Some(Rule { step, row, call_length, at_entry })

@@ -10,6 +10,7 @@ use gimli::{
 };
 
 use crate::Arch;
+use crate::expression::Expression;
 use crate::row::{Cfa, Recover, Row};
 
 type Bytes<'a> = EndianSlice<'a, LittleEndian>;
@@ -19,10 +20,11 @@ type Fde<'a> = FrameDescriptionEntry<Bytes<'a>>;
 pub(crate) type Context = UnwindContext<usize>;
 
 /// What a table says of an address.
-pub(crate) enum Found {
-    Row(Row),
-    /// The function has no caller.
-    Outermost,
+pub(crate) struct Found {
+    /// Nothing if the function has no caller.
+    pub row: Option<Row>,
+    /// Whether the next address is in the same function, and that is not a signal's trampoline.
+    pub goes_on: bool,
 }
 
 /// One section of call frame information.
@@ -133,14 +135,16 @@ impl Table {
             return None;
         }
         let rules = fde.unwind_info_for_address(section, &self.bases, context, address).ok()?;
-        let return_address = fde.cie().return_address_register();
+        let (return_address, signal) = (fde.cie().return_address_register(), fde.is_signal_trampoline());
+        let goes_on = !signal && fde.contains(address.wrapping_add(1));
         if rules.register(return_address) == RegisterRule::Undefined
             && (self.arch.lr().is_none() || self.undefines_return_address(section, fde, address))
         {
-            return Some(Found::Outermost);
+            return Some(Found { row: None, goes_on });
         }
-        let code =
-            |expression: &UnwindExpression<usize>| Some(expression.get(section).ok()?.0.slice().into());
+        let code = |expression: &UnwindExpression<usize>| {
+            Some(Expression::new(self.arch, expression.get(section).ok()?.0.slice()))
+        };
         let cfa = match rules.cfa() {
             CfaRule::RegisterAndOffset { register, offset } => Cfa::Offset(register.0, *offset),
             CfaRule::Expression(expression) => Cfa::Expression(code(expression)?),
@@ -158,12 +162,7 @@ impl Table {
             };
             saved.push((register.0, recover));
         }
-        Some(Found::Row(Row {
-            cfa,
-            saved,
-            return_address: return_address.0,
-            signal: fde.is_signal_trampoline(),
-        }))
+        Some(Found { row: Some(Row { cfa, saved, return_address: return_address.0, signal }), goes_on })
     }
 
     /// gimli's rows do not tell a link register that is declared undefined, which ends the stack, from one that

@@ -3,6 +3,7 @@
 use droidperf_symbols::Elf;
 
 use crate::dwarf::section;
+use crate::expression::Pointer;
 use crate::registers::Column;
 use crate::row::{Cfa, Recover, Row};
 use crate::{Arch, code};
@@ -74,41 +75,6 @@ fn instructions(elf: &Elf, word: u32, at: u32) -> Option<Vec<u8>> {
     Some(bytes)
 }
 
-/// An address in terms of the frame's registers: start from `register`, add each of `loads` and load from
-/// there, then add `offset`.
-#[derive(Clone)]
-struct Pointer {
-    register: Column,
-    loads: Vec<i64>,
-    offset: i64,
-}
-
-impl Pointer {
-    fn register(register: Column) -> Self {
-        Self { register, loads: Vec::new(), offset: 0 }
-    }
-
-    /// The pointer that is stored at this one.
-    fn load(mut self) -> Self {
-        self.loads.push(std::mem::take(&mut self.offset));
-        self
-    }
-
-    fn expression(&self) -> Box<[u8]> {
-        let add = |offset: i64| {
-            let [a, b, c, d] = (offset as i32).to_le_bytes();
-            [gimli::DW_OP_const4s.0, a, b, c, d, gimli::DW_OP_plus.0]
-        };
-        let loads =
-            self.loads.iter().flat_map(|&offset| add(offset).into_iter().chain([gimli::DW_OP_deref.0]));
-        [gimli::DW_OP_breg0.0 + self.register as u8, 0]
-            .into_iter()
-            .chain(loads)
-            .chain(add(self.offset))
-            .collect()
-    }
-}
-
 /// Runs the instructions on symbolic values, so that the result can be cached like any other row.
 fn translate(mut bytes: impl Iterator<Item = u8>) -> Option<Row> {
     let mut vsp = Pointer::register(SP);
@@ -153,13 +119,13 @@ fn translate(mut bytes: impl Iterator<Item = u8>) -> Option<Row> {
         let recover = if beside_cfa {
             Recover::At(slot.offset - vsp.offset)
         } else {
-            Recover::AtExpression(slot.expression())
+            Recover::AtExpression(slot.clone().into())
         };
         Some((register, recover))
     });
     let cfa = match vsp.loads[..] {
         [] => Cfa::Offset(vsp.register, vsp.offset),
-        _ => Cfa::Expression(vsp.expression()),
+        _ => Cfa::Expression(vsp.clone().into()),
     };
     let return_address = if slots[usize::from(PC)].is_some() { PC } else { LR };
     Some(Row { cfa, saved: saved.collect(), return_address, signal: false })

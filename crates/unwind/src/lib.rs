@@ -21,6 +21,7 @@ mod cache;
 mod code;
 mod dwarf;
 mod exidx;
+mod expression;
 mod frame;
 mod join;
 mod module;

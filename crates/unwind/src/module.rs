@@ -8,6 +8,7 @@ use droidperf_symbols::{Binary, Elf};
 
 use crate::dwarf::{Context, Found, Table};
 use crate::exidx::Exidx;
+use crate::row::Row;
 use crate::{Arch, End, Origin, code};
 
 /// How far past a program's entry point its call into the C library may be.
@@ -22,8 +23,8 @@ pub struct Module {
 
 /// What a module says of one address.
 pub(crate) struct Description {
-    /// The way to the caller, or why none is known.
-    pub found: Result<Found, End>,
+    /// The way to the caller, nothing if there is no caller, or why neither is known.
+    pub row: Result<Option<Row>, End>,
     /// How far to move the address back for the frame.
     pub call_length: u8,
     /// Whether the address is in the code at which the program starts.
@@ -55,23 +56,22 @@ impl Module {
         };
         let thumb = u64::from(arch == Arch::Arm);
         let instruction = pc & !thumb;
-        let code = || code::bytes::<9>(elf, instruction).unwrap_or_default();
-
-        if let Some(row) = called.then(|| code::signal_return(arch, &code())).flatten() {
-            return Some(Description { found: Ok(Found::Row(row)), call_length: 0, at_entry: false });
-        }
         // A call that never returns may be its function's last instruction.
         let address = instruction.wrapping_sub(called.into());
-        let found = files.find_dwarf(address, context).or_else(|| {
-            let code = (!called).then(code);
-            let seen = code.and_then(|code| {
-                code::signal_return(arch, &code).or_else(|| code::frameless(arch, elf, address, &code))
-            });
-            seen.or_else(|| files.exidx()?.find(elf, address)).map(Found::Row)
+        let found = files.find_dwarf(address, context);
+        // Reading the code costs several times what the table does, so most frames do without.
+        let ordinary = found.as_ref().is_some_and(|found| found.goes_on || !called);
+        let code = (!ordinary).then(|| code::bytes::<9>(elf, instruction)).flatten().unwrap_or_default();
+        if let Some(row) = code::signal_return(arch, &code) {
+            return Some(Description { row: Ok(Some(row)), call_length: 0, at_entry: false });
+        }
+        let row = found.map(|found| found.row).or_else(|| {
+            let frameless = (!called).then(|| code::frameless(arch, elf, address, &code)).flatten();
+            frameless.or_else(|| files.exidx()?.find(elf, address)).map(Some)
         });
         let entry = elf.entry() & !thumb;
         Some(Description {
-            found: found.ok_or(End::NoTable),
+            row: row.ok_or(End::NoTable),
             call_length: if called { code::call_length(arch, elf, pc) } else { 0 },
             at_entry: entry != 0 && address.wrapping_sub(entry) < ENTRY_CODE,
         })

@@ -2,7 +2,7 @@
 
 use crate::cache::{Cache, RowId, Step};
 use crate::row::{Recover, Row, load_saved};
-use crate::{AddressSpace, Arch, End, Frame, FrameKind, Mapping, Registers, Stack};
+use crate::{AddressSpace, Arch, End, Frame, FrameKind, Mapping, Origin, Registers, Stack};
 
 /// The most frames that one unwind gives: more than fit in perf's largest copy of a stack.
 pub const MAX_FRAMES: usize = 1 << 15;
@@ -87,13 +87,18 @@ impl<'a, Space: AddressSpace + ?Sized> Walk<'a, Space> {
     #[inline(always)]
     fn run(&mut self, arch: Arch, frames: &mut Vec<Frame>) -> End {
         let mut at = Position::of(arch, &self.registers, false, false);
-        let mut mapping = Mapping { start: 0, end: 0, origin: crate::Origin::Stated(0), module: None };
+        let mut mapping = Mapping { start: 0, end: 0, origin: Origin::Stated(0), module: None };
+        let mut other = mapping;
         let (mut stalls, mut at_entry) = (0, false);
         let end = loop {
             if arch == Arch::Arm64 {
                 at.pc &= self.code_mask;
             }
             let kind = if at.called { FrameKind::Caller } else { FrameKind::Interrupted };
+            // A stack mostly goes back and forth between two binaries.
+            if !mapping.holds(at.pc) {
+                std::mem::swap(&mut mapping, &mut other);
+            }
             if !mapping.holds(at.pc) {
                 match self.locate(arch, at.pc) {
                     Some(found) => (mapping, at.pc) = (found, at.pc & self.code_mask),
@@ -112,11 +117,12 @@ impl<'a, Space: AddressSpace + ?Sized> Walk<'a, Space> {
             let rule = self.unwinder.cache.rule(arch, &mapping, at.pc, at.called);
             frames.push(Frame { address: at.pc.wrapping_sub(rule.call_length.into()), sp: at.sp, kind });
             at_entry = rule.at_entry;
+            let row = rule.row;
             let caller = match rule.step {
                 Step::Plain { from_fp, size, return_slot, fp_slot } => {
-                    self.plain(arch, at, rule.row, (from_fp, size), (return_slot, fp_slot))
+                    self.plain(arch, at, row, (from_fp, size), (return_slot, fp_slot))
                 }
-                Step::General => self.general(at, rule.row, frames),
+                Step::General => self.general(at, row, frames),
                 Step::Outermost => Err(End::Whole),
                 Step::Guess(why) => self.guess(arch, at, Some(&mapping), why),
             };

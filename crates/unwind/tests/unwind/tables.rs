@@ -115,6 +115,20 @@ fn a_call_that_ends_its_function_belongs_to_that_function() {
 }
 
 #[test]
+fn an_expression_can_compute_with_registers_and_memory() {
+    for arch in ARCHES {
+        let (mut scene, word) = (Scene::usual(arch), arch.word());
+        scene.stack[0] = word.into();
+        // The CFA is sp + (*sp << 2): DW_OP_breg, DW_OP_dup, DW_OP_deref, DW_OP_lit2, DW_OP_shl, DW_OP_plus.
+        let code = [0x70 + arch.sp() as u8, 0, 0x12, 0x06, 0x32, 0x24, 0x22];
+        // The return address is at a distance from the CFA: DW_CFA_expression, DW_OP_lit, DW_OP_minus.
+        let return_address = [0x10, return_column(arch) as u8, 2, 0x30 + word, 0x1c];
+        scene.functions[0] = scene.functions[0].clone().cfa_expression(&code).raw(&return_address);
+        assert_eq!(scene.unwind(), scene.truth(), "{arch:?}");
+    }
+}
+
+#[test]
 fn the_outermost_function_has_no_caller_even_as_the_sampled_one() {
     let scene = Scene::usual(Arch::Arm64).with(32, inside(4)).with(30, inside(1));
     assert_eq!(addresses(scene.unwind()), (vec![inside(4)], End::Whole));
