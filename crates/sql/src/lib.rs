@@ -19,7 +19,7 @@
 //! | To add | Write | Example in `stdlib/` |
 //! |---|---|---|
 //! | Views, tables, functions and macros in SQL | A `.sql` file. The `--` comment above a statement, column or parameter documents it. | `time/conversion.sql` |
-//! | A table computed from the trace | [`Item::Table`]. Tables share an analysis through [`Context::cached`] and [`Frame::part_of`]. | |
+//! | A table computed from the trace | [`Item::Table`]. Tables share an analysis through [`Context::cached`] and [`Frame::part_of`]. | `android/startup.rs` |
 //! | A table function | [`Item::TableFunction`] | `prelude/relatives.rs` |
 //! | An operator on tables that a query supplies | [`Item::Operator`], called from a macro | [`Input`] |
 //! | A macro that SQL cannot express | [`Item::Macro`], with [`list`] and [`quote`] | `prelude/macros.rs` |
