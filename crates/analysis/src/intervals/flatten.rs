@@ -14,7 +14,8 @@ pub struct Child<T> {
 }
 
 /// Cuts `root` wherever a child begins or ends, and gives each piece to the child that is open there.
-/// Time before the first child and after the last has `root_label`. The pieces are in order.
+/// The pieces are in order. The first and the last, before and after all children, have `root_label` and
+/// may be empty.
 ///
 /// Where several children begin or end at one moment, a beginning beats an end, and then the earlier in
 /// `children` wins. So, as in Perfetto, a parent listed first hides a child that begins with it.
@@ -31,5 +32,5 @@ pub fn flatten<T: Copy>(root: Span, root_label: T, children: &[Child<T>]) -> Vec
     let inner = changes.windows(2).map(|pair| (Span::between(pair[0].0, pair[1].0), pair[0].1));
     let [before, after] =
         [(root.ts, first), (last, root.end())].map(|(a, b)| (Span::between(a, b), root_label));
-    [before].into_iter().chain(inner).chain([after]).filter(|(span, _)| span.has_length()).collect()
+    [before].into_iter().chain(inner).chain([after]).collect()
 }
