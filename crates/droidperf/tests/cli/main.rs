@@ -1,6 +1,7 @@
 //! The commands, through the real program.
 
 mod query;
+mod startup;
 
 use std::io::Write;
 use std::path::Path;

@@ -1,9 +1,11 @@
 //! The engine, through its public interface.
 
 mod errors;
+mod intervals;
 mod language;
 mod prelude;
 mod scan;
+mod startup;
 
 use droidperf_fixture::TraceBuilder;
 use droidperf_sql::{Engine, Error};
