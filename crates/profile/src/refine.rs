@@ -3,6 +3,7 @@
 mod art;
 mod inline;
 mod off_cpu;
+mod unnamed;
 mod whole;
 
 pub(crate) use off_cpu::mark_off_cpu;
@@ -15,6 +16,9 @@ use crate::{Builder, Options, Profile};
 pub fn refine(mut profile: Builder, options: &Options) -> Profile {
     profile.sort_samples();
     off_cpu::weigh(&mut profile, options.off_cpu.or(options.show_art_frames.then_some(OffCpu::Elapsed)));
+    if profile.format != crate::perf::FORMAT.name {
+        unnamed::look_up(&mut profile, &options.finder);
+    }
     if options.inline {
         inline::expand(&mut profile, &options.finder);
     }

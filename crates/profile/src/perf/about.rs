@@ -9,9 +9,9 @@ use super::decode::Dialect;
 use super::events;
 use super::header::Layout;
 use super::scan::Scan;
+use crate::formats::report_sample::LOST;
 use crate::{Builder, Event, EventId, Loss, Unit};
 
-const LOST: Loss = Loss { name: "perf_lost_samples", what: "samples were lost while recording" };
 const THROTTLED: Loss = Loss {
     name: "perf_throttled",
     what: "times the kernel paused sampling because the rate was too high (record with a lower frequency)",
@@ -20,6 +20,9 @@ const SHORTENED: Loss = Loss {
     name: "perf_shortened_stacks",
     what: "stacks were cut short because the recorder's buffer was nearly full",
 };
+
+/// The kernel starts at a period of one and is throttled up to this many times while it finds the right one.
+const SETTLING: u64 = 20;
 
 pub fn dialect(scan: &Scan, linux: bool) -> Dialect {
     let fact = |key| scan.features.facts.get(key).map(String::as_str);
@@ -104,7 +107,7 @@ pub fn describe(scan: &Scan, layout: &Layout, out: &mut Builder) {
     // Each of these counts the same losses again.
     out.lose(LOST, scan.lost[0].max(scan.lost[1]).max(by_recorder.fold(0, u64::saturating_add)));
     out.lose(SHORTENED, counted("userspace_truncated_stack_samples").unwrap_or(0));
-    out.lose(THROTTLED, scan.throttled);
+    out.lose(THROTTLED, if scan.throttled > SETTLING { scan.throttled } else { 0 });
 
     let end = scan.cut_at.unwrap_or(layout.data.end);
     if layout.killed {

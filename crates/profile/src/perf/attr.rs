@@ -72,7 +72,9 @@ pub struct RawSample<'a> {
     pub chain: Option<Bytes<'a>>,
     pub abi: u64,
     pub registers: &'a [u8],
+    /// The room for a copy of the stack, and how much of it the kernel says that it filled.
     pub stack: &'a [u8],
+    pub stack_filled: usize,
 }
 
 /// What ends a record that is not a sample.
@@ -168,8 +170,8 @@ impl Attr {
         }
         if self.has(field::STACK_USER) {
             if let size @ 1.. = rest.u64()? {
-                let copy = rest.take(size)?;
-                sample.stack = &copy[..rest.u64()?.min(size) as usize];
+                sample.stack = rest.take(size)?;
+                sample.stack_filled = rest.u64()?.min(size) as usize;
             }
         }
         Some(sample)

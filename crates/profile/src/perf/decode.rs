@@ -203,9 +203,12 @@ impl<'a> Decoder<'a> {
         space: usize,
         time: u64,
     ) -> End {
+        // Some old Android kernels fill the copy and say that they did not. None can follow a tagged pointer.
+        let unstated = raw.stack_filled == 0 && !self.dialect.linux && registers.sp() >> 56 == 0;
+        let stack = if unstated { raw.stack } else { &raw.stack[..raw.stack_filled] };
         let moment = Moment { places: RefCell::new(&mut self.places), space, time };
         let end =
-            self.unwinder.unwind(registers, Stack::new(registers.sp(), raw.stack), &moment, &mut self.frames);
+            self.unwinder.unwind(registers, Stack::new(registers.sp(), stack), &moment, &mut self.frames);
         let (files, sampled) = (self.places.files, self.chain[0]);
         self.chain
             .retain(|place| place.region.map_or(mode != Mode::User, |it| files.file_of(it).is_kernel()));
