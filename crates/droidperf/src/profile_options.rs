@@ -208,7 +208,9 @@ impl ProfileOptions {
         let (had_samples, span) = (!profile.samples.is_empty(), profile.time_span());
         let has_cpus = self.cpu.is_empty() || profile.samples.iter().any(|sample| sample.cpu.is_some());
         self.filter().select_samples(profile);
-        if had_samples && profile.samples.is_empty() {
+        if !had_samples {
+            output::warn(path, "There are no samples. Record for longer, or while the program is busy.");
+        } else if profile.samples.is_empty() {
             let hint = match span.map(|span| [span.start(), span.end()].map(|time| time.0 as f64 / 1e9)) {
                 _ if !has_cpus => "The samples do not say which CPU they ran on.".into(),
                 Some([first, last]) if self.time.is_some() => {

@@ -137,7 +137,7 @@ pub fn run(mut arguments: Arguments) -> anyhow::Result<ExitCode> {
     let tables = ManuallyDrop::new(report::tables(&profile, grouping));
     let report = Report { arguments: &arguments, profile: &profile, keys: &keys, tables: &tables, graph };
 
-    if let Some(why) = why_empty(&report, filter != Default::default()) {
+    if let Some(why) = shortcoming(&report) {
         output::warn(path, why);
     }
     pager::write(arguments.output.as_deref(), |out| match (arguments.json, arguments.csv) {
@@ -196,11 +196,10 @@ fn select_events(profile: Profile, names: &[String], path: &Path) -> anyhow::Res
     Ok(profile.finish())
 }
 
-fn why_empty(report: &Report<'_>, filtered: bool) -> Option<&'static str> {
+/// Why the report has less than was asked for. A lack of samples was explained when they were loaded.
+fn shortcoming(report: &Report<'_>) -> Option<&'static str> {
     if report.profile.samples.is_empty() {
-        let advice =
-            "There are no samples. Record for longer or at a higher frequency, while the program is busy.";
-        (!filtered).then_some(advice)
+        None
     } else if report.tables.iter().all(|table| table.rows.iter().all(|row| !row.chosen)) {
         Some("No code passes --dsos and --symbols. `--sort dso,symbol` lists the names.")
     } else if report.inclusive()

@@ -150,11 +150,13 @@ impl<'a> Table<'a> {
         let (thread, frame) = (&profile.threads[thread], &profile.frames[frame]);
         let function = &profile.functions[frame.function];
         let text = |text| profile.strings.get(text).map(|text| Value::Text(text.into()));
+        // The kernel gives -1 for a thread that is exiting.
+        let id = |id: u32| (id != u32::MAX).then(|| Value::Number(id.into()));
         let value = match key {
             Key::Comm => text(thread.name),
             Key::Process => profile.processes.get(&thread.pid).and_then(|&name| text(name)),
-            Key::Pid => Some(Value::Number(thread.pid.into())),
-            Key::Tid => Some(Value::Number(thread.tid.into())),
+            Key::Pid => id(thread.pid),
+            Key::Tid => id(thread.tid),
             Key::Cpu => cpu.map(|cpu| Value::Number(cpu.into())),
             Key::Dso => function.binary.and_then(|binary| text(profile.binaries[binary].path)),
             Key::Symbol if function.name.is_null() && self.grouping.merge_unnamed => None,

@@ -4,7 +4,7 @@ use std::fmt::Write as _;
 use std::io::{self, Write};
 
 use droidperf_profile::report::{self, RowId, Table, Wholeness};
-use droidperf_profile::{BinaryKind, Profile, Shape, Unit};
+use droidperf_profile::{BinaryKind, Profile, Unit};
 use unicode_width::UnicodeWidthStr;
 
 use super::Report;
@@ -45,7 +45,8 @@ fn summary(profile: &Profile, table: &Table<'_>, stacks: Wholeness, out: &mut dy
     let description =
         profile.strings.get(event.description).map(|text| format!(" ({text})")).unwrap_or_default();
     writeln!(out, "Event: {}{}", printable(&profile.strings[event.name]), printable(&description))?;
-    if profile.shape == Shape::Stacks {
+    // Exact costs come from no samples.
+    if table.samples > 0 || table.total == 0 {
         writeln!(out, "Samples: {}", table.samples)?;
     }
     match event.unit {
@@ -75,8 +76,15 @@ fn summary(profile: &Profile, table: &Table<'_>, stacks: Wholeness, out: &mut dy
     writeln!(out)
 }
 
-fn width(text: &str) -> usize {
-    if text.is_ascii() { text.len() } else { text.width() }
+/// Makes the text from `start` on printable, and gives its width.
+fn make_printable(text: &mut String, start: usize) -> usize {
+    // Without an early exit, this is checked many bytes at a time.
+    if text[start..].bytes().fold(true, |plain, byte| plain & (b' '..=b'~').contains(&byte)) {
+        return text.len() - start;
+    }
+    let safe = printable(&text[start..]).into_owned();
+    text.replace_range(start.., &safe);
+    safe.width()
 }
 
 fn rows(report: &Report<'_>, table: &Table<'_>, out: &mut dyn Write) -> io::Result<()> {
@@ -85,10 +93,7 @@ fn rows(report: &Report<'_>, table: &Table<'_>, out: &mut dyn Write) -> io::Resu
     let cell = |cell: Cell, row: RowId, text: &mut String| {
         let start = text.len();
         cell.write(report, table, row, text);
-        if let std::borrow::Cow::Owned(safe) = printable(&text[start..]) {
-            text.replace_range(start.., &safe);
-        }
-        width(&text[start..])
+        make_printable(text, start)
     };
     let mut widths: Vec<_> = columns.iter().map(|(heading, _)| heading.len()).collect();
     for &row in &rows {

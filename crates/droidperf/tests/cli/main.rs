@@ -1,6 +1,7 @@
 //! The commands, through the real program.
 
 mod query;
+mod report;
 mod startup;
 
 use std::io::Write;

@@ -15,7 +15,12 @@ fn recorded() -> TempDir {
     let mut recording = PerfBuilder::simpleperf();
     let symbols = [(0x100, 16, "main"), (0x200, 16, "_Z5parseii"), (0x300, 16, "=lex\x1b[2J")];
     recording.symbols("/bin/app", SavedKind::Elf, &symbols).build_id("/lib/gone.so", [0xab; 20]);
-    recording.at(0, 7, 7).comm("app").map("/bin/app", 0x1000, 0x1000, 0).map("/lib/gone.so", 0x8000, 0x1000, 0);
+    recording.at(0, 7, 7).comm("app").map("/bin/app", 0x1000, 0x1000, 0).map(
+        "/lib/gone.so",
+        0x8000,
+        0x1000,
+        0,
+    );
     recording.at(1_000_000_000, 7, 7).sample(50, &[0x1300, 0x1200, 0x1200, 0x1100]);
     recording.at(2_000_000_000, 7, 7).sample(30, &[0x1200, 0x1100]).sample(15, &[0x8040, 0x1100]);
     recording.at(3_000_000_000, 7, 8).comm("worker").sample(5, &[0x1200]);
@@ -25,13 +30,15 @@ fn recorded() -> TempDir {
 }
 
 fn report(folder: &Path, arguments: &str) -> String {
-    let run = run(folder, &[&["report"], &arguments.split_whitespace().collect::<Vec<_>>()[..]].concat(), b"");
+    let run =
+        run(folder, &[&["report"], &arguments.split_whitespace().collect::<Vec<_>>()[..]].concat(), b"");
     assert_eq!(run.code, Some(0), "{}", run.stderr);
     run.stdout
 }
 
 fn first_event(folder: &Path, arguments: &str) -> Value {
-    serde_json::from_str::<Value>(&report(folder, &format!("--json {arguments}"))).unwrap()["events"][0].take()
+    serde_json::from_str::<Value>(&report(folder, &format!("--json {arguments}"))).unwrap()["events"][0]
+        .take()
 }
 
 #[test]
@@ -76,7 +83,8 @@ fn call_graphs_go_either_way() {
 ";
     let text = report(folder.path(), "-g perf.data --sort symbol --comms app");
     assert!(text.contains(callees), "{text}");
-    let text = report(folder.path(), "-g callee --sort symbol --symbols parse --max-stack 1 --full-callgraph");
+    let text =
+        report(folder.path(), "-g callee --sort symbol --symbols parse --max-stack 1 --full-callgraph");
     let callers = "       -- parse(int, int)\n          |\n          |--58.82%-- parse(int, int)\n          |\n           --35.29%-- main\n";
     assert!(text.contains(callers), "{text}");
 }
@@ -89,14 +97,21 @@ Children,Self,Sample,Symbol,AccEventCount,SelfEventCount,EventName
 85.00%,35.00%,2,\"parse(int, int)\",85,35,cpu-clock
 50.00%,50.00%,1,'=lex\\u{1b}[2J,50,50,cpu-clock
 ";
-    assert_eq!(report(recorded().path(), "-i perf.data --csv --children -n --sort symbol --percent-limit 20"), expected);
+    assert_eq!(
+        report(recorded().path(), "-i perf.data --csv --children -n --sort symbol --percent-limit 20"),
+        expected
+    );
 }
 
 #[test]
 fn json_has_every_function_whatever_the_keys() {
     let event = first_event(recorded().path(), "--sort comm");
-    assert_eq!((&event["name"], &event["samples"], &event["total"]), (&json!("cpu-clock"), &json!(4), &json!(100)));
-    let parse = json!({"symbol": "parse(int, int)", "dso": "/bin/app", "self": 35, "inclusive": 85, "samples": 2});
+    assert_eq!(
+        (&event["name"], &event["samples"], &event["total"]),
+        (&json!("cpu-clock"), &json!(4), &json!(100))
+    );
+    let parse =
+        json!({"symbol": "parse(int, int)", "dso": "/bin/app", "self": 35, "inclusive": 85, "samples": 2});
     assert_eq!((&event["functions"][1], &event["functions"][3]["symbol"]), (&parse, &json!("main")));
     assert_eq!(event["rows"][1], json!({"comm": "worker", "self": 5, "inclusive": 5, "samples": 1}));
 }
@@ -104,13 +119,21 @@ fn json_has_every_function_whatever_the_keys() {
 #[test]
 fn filters_choose_samples_in_every_command() {
     let folder = recorded();
-    let cases = [("--tids 8", 5), ("--time 1.5,3", 45), ("--time +1001ms,", 5), ("--dsos gone.so", 15), ("--pids 9", 0)];
+    let cases = [
+        ("--tids 8", 5),
+        ("--time 1.5,3", 45),
+        ("--time +1001ms,", 5),
+        ("--dsos gone.so", 15),
+        ("--pids 9", 0),
+    ];
     for (filter, total) in cases {
         assert_eq!(first_event(folder.path(), filter)["total"], total, "{filter}");
     }
-    let folded = run(folder.path(), &["export", "perf.data", "--to", "folded", "--comms", "worker"], b"").stdout;
+    let folded =
+        run(folder.path(), &["export", "perf.data", "--to", "folded", "--comms", "worker"], b"").stdout;
     assert!(folded.ends_with("parse(int, int) 5\n") && folded.lines().count() == 1, "{folded}");
-    let counted = run(folder.path(), &["query", "perf.data", "SELECT count(*) n FROM perf_sample", "--tids", "7"], b"");
+    let counted =
+        run(folder.path(), &["query", "perf.data", "SELECT count(*) n FROM perf_sample", "--tids", "7"], b"");
     assert_eq!(counted.stdout.trim(), "\"n\"\n3");
     let empty = run(folder.path(), &["report", "--time", "7,8"], b"");
     assert!(empty.stderr.contains("They run from 1.000000 to 3.000000"), "{}", empty.stderr);
@@ -170,14 +193,16 @@ fn totals_equal_those_of_perf_report() {
     for flags in ["-g -o perf.data", "--call-graph dwarf -o perf.data", "-g -z -o perf.data"] {
         // With a fixed period, perf's percentages of samples give its inclusive totals exactly.
         shell(folder.path(), &format!("perf record -N -q -e cpu-clock:u -c 250000 {flags} ./work"));
-        let text = shell(folder.path(), "perf report --stdio --children --no-inline -g none -n --sort sym -t '|'");
+        let text =
+            shell(folder.path(), "perf report --stdio --children --no-inline -g none -n --sort sym -t '|'");
         let event = first_event(folder.path(), "");
         assert!(text.contains(&format!("Event count (approx.): {}\n", event["total"])), "{flags}: {text}");
         let samples = event["samples"].as_f64().unwrap();
         let theirs = text.lines().filter_map(|line| {
             let fields: Vec<_> = line.split('|').map(str::trim).collect();
             let name = fields.get(3)?.strip_prefix("[.] ").filter(|name| ours.contains(name))?;
-            let inclusive = (fields[0].strip_suffix('%')?.parse::<f64>().ok()? * samples / 100.0).round() as u64;
+            let inclusive =
+                (fields[0].strip_suffix('%')?.parse::<f64>().ok()? * samples / 100.0).round() as u64;
             Some((name, (250_000 * fields[2].parse::<u64>().ok()?, 250_000 * inclusive)))
         });
         let functions = event["functions"].as_array().unwrap().iter().filter_map(|it| {

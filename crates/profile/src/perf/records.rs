@@ -44,8 +44,10 @@ pub const HEADER: usize = 8;
 /// How much is read at once.
 const WINDOW: usize = 1 << 17;
 
-/// After a record this large is skipped, only the next header is read: one call costs less than the copy.
+/// After a record this large is skipped, little more than the next header is read, since a call costs less
+/// than the copy. Reads then grow again while records are small.
 const LARGE: u64 = 4096;
+const PEEK: usize = 64;
 
 /// The largest record that is put together from pieces or read from behind its header.
 pub const MAX_JOINED: usize = 256 << 20;
@@ -80,7 +82,8 @@ pub struct Records<'a> {
     source: Source<'a>,
     buffer: Vec<u8>,
     unread: Range<usize>,
-    sparse: bool,
+    /// How much the next read of the file takes.
+    stride: usize,
     /// Whether the bytes ended inside a record.
     pub cut: bool,
 }
@@ -102,7 +105,7 @@ impl<'a> Records<'a> {
     }
 
     fn new(source: Source<'a>) -> Self {
-        Self { source, buffer: vec![0; WINDOW], unread: 0..0, sparse: false, cut: false }
+        Self { source, buffer: vec![0; WINDOW], unread: 0..0, stride: WINDOW, cut: false }
     }
 
     /// The offset in the file of the next byte or, for compressed records, of the first of them.
@@ -134,7 +137,6 @@ impl<'a> Records<'a> {
     /// The next `length` bytes; nothing if they are cut off.
     #[inline]
     pub fn body(&mut self, length: usize) -> Result<Option<&[u8]>, Error> {
-        self.sparse = false;
         if !self.fill(length)? {
             (self.cut, self.unread) = (true, 0..0);
             return Ok(None);
@@ -146,7 +148,9 @@ impl<'a> Records<'a> {
     /// Passes over `length` bytes, and says whether they were all there.
     #[inline]
     pub fn skip(&mut self, length: u64) -> Result<bool, Error> {
-        self.sparse = length >= LARGE;
+        if length >= LARGE {
+            self.stride = PEEK;
+        }
         if length <= self.unread.len() as u64 {
             self.unread.start += length as usize;
             return Ok(true);
@@ -179,7 +183,8 @@ impl<'a> Records<'a> {
             let room = &mut self.buffer[self.unread.end..];
             let read = match &mut self.source {
                 Source::Plain(file, rest) => {
-                    let wanted = if self.sparse { length } else { room.len() }.min(room.len());
+                    let wanted = self.stride.max(length).min(room.len());
+                    self.stride = WINDOW.min(4 * self.stride);
                     let read = (rest.end - rest.start).min(wanted as u64) as usize;
                     file.read_at(rest.start, &mut room[..read])?;
                     rest.start += read as u64;

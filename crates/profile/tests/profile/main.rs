@@ -1,3 +1,5 @@
 //! Reads and writes profiles through the public interface.
 
 mod formats;
+mod perf;
+mod report;

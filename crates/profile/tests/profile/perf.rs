@@ -34,7 +34,8 @@ fn load(recording: &PerfBuilder) -> Profile {
 /// Each sample as `outer;inner weight`.
 fn stacks(profile: &Profile) -> Vec<String> {
     let line = |sample: &droidperf_profile::Sample| {
-        let names = profile.walk(sample.stack).map(|frame| profile.function_name(profile.frames[frame].function));
+        let names =
+            profile.walk(sample.stack).map(|frame| profile.function_name(profile.frames[frame].function));
         let mut names: Vec<_> = names.collect();
         names.reverse();
         format!("{} {}", names.join(";"), sample.weight)

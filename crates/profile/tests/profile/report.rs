@@ -43,7 +43,10 @@ fn a_graph_has_each_cost_once() {
     assert_eq!(graph(&table, "f", Direction::Callees, NO_LIMITS), ["-g 7", "--f 5", "---x 5"]);
     let callers = ["-g 5", "--f 5", "---m 5", "-m 2", "-h 1", "--m 1"];
     assert_eq!(graph(&table, "f", Direction::Callers, NO_LIMITS), callers);
-    assert_eq!(graph(&table, "f", Direction::Callers, Limits { depth: 2, share: 0.2 }), ["-g 5", "--f 5", "-m 2"]);
+    assert_eq!(
+        graph(&table, "f", Direction::Callers, Limits { depth: 2, share: 0.2 }),
+        ["-g 5", "--f 5", "-m 2"]
+    );
 }
 
 #[test]
@@ -51,7 +54,8 @@ fn chosen_functions_keep_the_cost_of_their_callees() {
     let profile = profile_of(&[(1, "mfx", 5), (1, "mf", 2), (1, "m", 1)]);
     let filter = Filter { symbols: vec!["f".into()], ..Filter::default() };
     let table = table(&profile, &[Key::Symbol], &filter);
-    let rows: Vec<_> = table.ranked(true).iter().map(|&row| (name(&table, row), table.rows[row].inclusive)).collect();
+    let rows: Vec<_> =
+        table.ranked(true).iter().map(|&row| (name(&table, row), table.rows[row].inclusive)).collect();
     assert_eq!((rows, table.total, table.whole), (vec![("f".into(), 7)], 2, 8));
 }
 
@@ -68,14 +72,17 @@ fn calls_within_a_cycle_do_not_count_again() {
     // m calls f, f and g call each other, g calls x, and x calls itself.
     let mut profile = profile_of(&[(1, "m", 1), (1, "f", 20), (1, "g", 30), (1, "x", 400)]);
     profile.shape = Shape::Edges;
-    for (caller, callee, cost) in [("m", "f", 450), ("f", "g", 700), ("g", "f", 300), ("g", "x", 400), ("x", "x", 900)] {
+    for (caller, callee, cost) in
+        [("m", "f", 450), ("f", "g", 700), ("g", "f", 300), ("g", "x", 400), ("x", "x", 900)]
+    {
         let (caller, callee) = (profile.named_frame(caller, None), profile.named_frame(callee, None));
         let thread = profile.threads.ids().next().unwrap();
         profile.calls.push(Call { thread, caller, callee, count: 2, costs: [cost].into() });
     }
     let filter = Filter::default();
     let table = table(&profile, &[Key::Symbol], &filter);
-    let describe = |id| (name(&table, id), table.rows[id].inclusive, table.rows[id].calls, table.rows[id].cycle);
+    let describe =
+        |id| (name(&table, id), table.rows[id].inclusive, table.rows[id].calls, table.rows[id].cycle);
     let expected = [("m", 451, 0, None), ("f", 450, 4, Some(1)), ("g", 430, 2, Some(1)), ("x", 400, 4, None)];
     let rows: Vec<_> = table.ranked(true).into_iter().map(describe).collect();
     assert_eq!(rows, expected.map(|(name, cost, calls, cycle)| (name.to_owned(), cost, calls, cycle)));

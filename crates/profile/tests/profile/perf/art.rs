@@ -58,5 +58,8 @@ fn r8_names_are_restored_in_dex_jit_and_compiled_code() {
     let mut options = Options::default();
     let mapping = "app.Loop -> a.b:\n    void spin() -> run\napp.Codec -> c.d:\n    int read() -> e\n";
     options.r8.add_text("mapping.txt", mapping.into()).unwrap();
-    assert_eq!(shown("main;a.b.run;c.d.e;a.b.other", &options), "main;app.Loop.spin;app.Codec.read;app.Loop.other");
+    assert_eq!(
+        shown("main;a.b.run;c.d.e;a.b.other", &options),
+        "main;app.Loop.spin;app.Codec.read;app.Loop.other"
+    );
 }

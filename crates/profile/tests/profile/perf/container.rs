@@ -35,7 +35,9 @@ fn every_form_gives_the_same_samples() {
     assert_eq!(expected.len(), 9000);
     assert_eq!(expected[..3], ["main;work(int) 1", "main 2", "main;work(int);leaf 3"]);
     for form in [compressed(plain.clone(), 81), compressed(plain.clone(), 83), plain] {
-        for bytes in [form.to_bytes(), form.to_pipe_bytes(), zstd::encode_all(&form.to_bytes()[..], 1).unwrap()] {
+        for bytes in
+            [form.to_bytes(), form.to_pipe_bytes(), zstd::encode_all(&form.to_bytes()[..], 1).unwrap()]
+        {
             let profile = read(&bytes, &Options::default()).unwrap();
             assert!(stacks(&profile) == expected && profile.warnings.is_empty(), "{:?}", profile.warnings);
         }
@@ -53,7 +55,8 @@ fn the_older_file_feature_names_code() {
 #[test]
 fn kernel_symbols_come_from_a_split_record() {
     let mut recording = with_app(PerfBuilder::simpleperf());
-    recording.kallsyms("ffffffff80001000 T schedule\nffffffff80002000 t vfs_read\nffffffff80003000 T _etext\n");
+    recording
+        .kallsyms("ffffffff80001000 T schedule\nffffffff80002000 t vfs_read\nffffffff80003000 T _etext\n");
     recording.map("[kernel.kallsyms]", KERNEL_START, 1 << 20, 0);
     recording.sample(5, &[KERNEL_START + 0x1010, KERNEL_START + 0x2010, MAIN]);
     assert_eq!(stacks(&load(&recording)), ["main;vfs_read;schedule 5"]);
@@ -63,7 +66,10 @@ fn kernel_symbols_come_from_a_split_record() {
 fn each_recorder_has_its_own_idea_of_a_chain() {
     // The first caller's return address is the first byte after it, and the second is in no mapping.
     let chain = [LEAF, APP + 0x300, 0x99, MAIN];
-    assert_eq!(stacks(&load(with_app(PerfBuilder::linux()).sample(1, &chain))), ["main;unknown[+98];work(int);leaf 1"]);
+    assert_eq!(
+        stacks(&load(with_app(PerfBuilder::linux()).sample(1, &chain))),
+        ["main;unknown[+98];work(int);leaf 1"]
+    );
     assert_eq!(stacks(&load(with_app(PerfBuilder::simpleperf()).sample(1, &chain))), ["leaf;leaf 1"]);
 }
 

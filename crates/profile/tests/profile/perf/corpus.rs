@@ -13,9 +13,14 @@ fn every_recording_loads() {
     assert!(paths.len() > 40);
     for path in paths {
         let options = Options { off_cpu: Some(droidperf_profile::OffCpu::Apart), ..Options::default() };
-        let profile = droidperf_profile::open(&path, &options).unwrap_or_else(|error| panic!("{path:?}: {error}"));
+        let profile =
+            droidperf_profile::open(&path, &options).unwrap_or_else(|error| panic!("{path:?}: {error}"));
         assert!(!profile.events.is_empty(), "{path:?}");
         assert!(profile.losses.keys().all(|loss| loss.name != "perf_damaged_records"), "{path:?}");
-        assert!(profile.warnings.iter().all(|it| it.contains("instruction trace")), "{path:?}: {:?}", profile.warnings);
+        assert!(
+            profile.warnings.iter().all(|it| it.contains("instruction trace")),
+            "{path:?}: {:?}",
+            profile.warnings
+        );
     }
 }

@@ -11,7 +11,8 @@ fn an_app_that_forks_from_zygote_gets_its_own_name() {
     recording.at(11, 20, 21).fork(20, 20).comm("RenderThread").sample(2, &[WORK]);
     recording.at(12, 20, 20).comm("com.example").sample(3, &[LEAF]).at(13, 10, 10).sample(4, &[LEAF]);
     let mut profile = load(&recording);
-    let names: Vec<_> = profile.samples.iter().map(|it| &profile.strings[profile.threads[it.thread].name]).collect();
+    let names: Vec<_> =
+        profile.samples.iter().map(|it| &profile.strings[profile.threads[it.thread].name]).collect();
     assert_eq!(names, ["zygote64", "RenderThread", "com.example", "zygote64"]);
 
     Filter { processes: vec!["com.example".into()], ..Filter::default() }.select_samples(&mut profile);

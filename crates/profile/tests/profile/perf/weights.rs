@@ -11,7 +11,11 @@ fn by_event(profile: &Profile) -> Vec<(&str, i64)> {
 #[test]
 fn each_sample_goes_to_its_own_event() {
     let mut recording = with_app(PerfBuilder::simpleperf());
-    recording.add_event(3, 0x1_0003).add_event(1, 9).add_event(2, 5).meta("event_type_info", "irq:softirq_entry,2,5");
+    recording
+        .add_event(3, 0x1_0003)
+        .add_event(1, 9)
+        .add_event(2, 5)
+        .meta("event_type_info", "irq:softirq_entry,2,5");
     recording.event(3).sample(1, &[LEAF]).event(1).sample(2, &[LEAF]).event(0).sample(3, &[LEAF]);
     let profile = load(&recording);
     assert_eq!(by_event(&profile), [("irq:softirq_entry", 1), ("dTLB-load-misses", 2), ("cpu-clock", 3)]);
@@ -22,9 +26,15 @@ fn each_sample_goes_to_its_own_event() {
 fn an_added_counter_weighs_what_it_gained_since_the_last_sample() {
     for (recording, second) in [(PerfBuilder::simpleperf(), 10), (PerfBuilder::linux(), 12)] {
         let mut recording = with_app(recording);
-        recording.add_counter(0, 1).counts(&[10, 500]).sample(10, &[LEAF]).counts(&[22, 570]).sample(10, &[WORK]);
+        recording
+            .add_counter(0, 1)
+            .counts(&[10, 500])
+            .sample(10, &[LEAF])
+            .counts(&[22, 570])
+            .sample(10, &[WORK]);
         let profile = load(&recording);
-        let expected = [("cpu-clock", 10), ("instructions", 500), ("cpu-clock", second), ("instructions", 70)];
+        let expected =
+            [("cpu-clock", 10), ("instructions", 500), ("cpu-clock", second), ("instructions", 70)];
         assert_eq!(by_event(&profile), expected);
         assert_eq!(profile.events.last().unwrap().leader, profile.events.ids().next());
     }
