@@ -3,3 +3,4 @@
 mod formats;
 mod perf;
 mod report;
+mod unwinding;
