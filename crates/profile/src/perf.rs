@@ -14,6 +14,7 @@ mod events;
 mod features;
 mod files;
 mod header;
+mod kernel;
 mod names;
 mod places;
 mod records;
@@ -31,7 +32,6 @@ use self::decode::Decoder;
 use self::features::Features;
 use self::files::Files;
 use self::header::Layout;
-use self::names::KernelSymbols;
 use self::places::Places;
 use self::records::{HEADER, Records, kind};
 use self::scan::Scan;
@@ -60,35 +60,22 @@ fn timestamp(time: u64) -> Timestamp {
 fn read(input: Input<'_>, options: &Options, out: &mut Builder) -> Result<(), Error> {
     let file = input.into_random_access()?;
     let mut layout = Layout::read(&file)?;
-    let mut scan = first_pass(&file, &mut layout, out)?;
+    let mut scan = first_pass(&file, &mut layout, options, out)?;
     about::describe(&scan, &layout, out);
-    out.local = about::is_local(&scan);
     let events = about::add_events(&scan, layout.linux, out);
     let dialect = about::dialect(&scan, layout.linux);
 
     let mut tasks = Tasks::new(take(&mut scan.changes), out);
     let mut files = Files::new(take(&mut scan.regions), &scan.features, &options.finder, out.local);
     files.add_symbol_maps(&mut tasks);
-    let (files, kernel_jit) = (&files, take(&mut scan.kernel_jit).finish());
-    let kernel = KernelSymbols::new(files, files.kernel(&tasks), &scan.kallsyms, kernel_jit);
-    if let Some(region) = files.kernel(&tasks) {
-        out.fact("kernel_mapping", &files.files[region.file].path);
-    }
 
-    let unwound_here = std::thread::scope(|scope| {
-        // The kernel takes as long to print its symbols as we take to decode the samples.
-        if scan.has_kernel_samples && kernel.are_elsewhere() {
-            scope.spawn(|| kernel.found());
-        }
-        let decoder = |_| Decoder::new(&scan.attrs, dialect, Places::new(&tasks, files));
-        let mut decoders: Vec<_> = (0..parallel::cores()).map(decoder).collect();
-        let mut collector = Collector::new(&scan.attrs, &events, Places::new(&tasks, files));
-        out.samples.reserve(scan.samples);
-        second_pass(&file, &scan, &mut decoders, |batch| collector.add(&batch, out))?;
-        let (places, unwound_here) = collector.finish(out);
-        names::name_frames(&places, files, &kernel, out);
-        Ok::<_, Error>(unwound_here)
-    })?;
+    let decoder = |_| Decoder::new(&scan.attrs, dialect, Places::new(&tasks, &files));
+    let mut decoders: Vec<_> = (0..parallel::cores()).map(decoder).collect();
+    let mut collector = Collector::new(&scan.attrs, &events, Places::new(&tasks, &files));
+    out.samples.reserve(scan.samples);
+    second_pass(&file, &scan, &mut decoders, |batch| collector.add(&batch, out))?;
+    let (places, unwound_here) = collector.finish(out);
+    names::name_frames(&places, &files, &scan.kernel, out);
     refine::judge_chains(out, &unwound_here);
 
     for &(at, on_cpu) in &scan.switches {
@@ -106,9 +93,14 @@ fn read(input: Input<'_>, options: &Options, out: &mut Builder) -> Result<(), Er
     Ok(())
 }
 
-fn first_pass(file: &RandomAccess, layout: &mut Layout, out: &mut Builder) -> Result<Scan, Error> {
+fn first_pass(
+    file: &RandomAccess,
+    layout: &mut Layout,
+    options: &Options,
+    out: &mut Builder,
+) -> Result<Scan, Error> {
     let mut scan = Scan::default();
-    scan.attrs = take(&mut layout.attrs);
+    (scan.attrs, scan.finder) = (take(&mut layout.attrs), options.finder.clone());
     for (feature, range) in layout.features.clone() {
         if feature == features::INITIAL_MAPS {
             scan.section(file, range, false, out)?;
@@ -126,6 +118,7 @@ fn first_pass(file: &RandomAccess, layout: &mut Layout, out: &mut Builder) -> Re
     if scan.attrs.list.is_empty() {
         return Err(Error::Corrupt { problem: "no description of its events", offset: layout.data.start });
     }
+    scan.kernel.finish();
     Ok(scan)
 }
 

@@ -1,7 +1,5 @@
 //! What a recording says of itself: its machine, its events and what it lost.
 
-use std::fs;
-
 use droidperf_unwind::Arch;
 
 use super::attr::flag;
@@ -45,16 +43,6 @@ pub fn dialect(scan: &Scan, linux: bool) -> Dialect {
     Dialect { arch, linux, signature: signature.unwrap_or(0) }
 }
 
-/// Whether nothing in the recording shows that it comes from another machine.
-pub fn is_local(scan: &Scan) -> bool {
-    let facts = &scan.features.facts;
-    let same = |(fact, setting): (&str, &str)| {
-        let here = || fs::read_to_string(format!("/proc/sys/kernel/{setting}")).unwrap_or_default();
-        facts.get(fact).is_none_or(|recorded| recorded == here().trim_end())
-    };
-    [("host", "hostname"), ("kernel", "osrelease")].into_iter().all(same)
-}
-
 /// Adds the events. Gives the one for each attr, and whether its weight comes from reading its counter.
 pub fn add_events(scan: &Scan, linux: bool, out: &mut Builder) -> Vec<(EventId, bool)> {
     let off_cpu = traces_off_cpu(scan);
@@ -78,7 +66,9 @@ pub fn traces_off_cpu(scan: &Scan) -> bool {
 /// Adds the facts, the losses and the warnings.
 pub fn describe(scan: &Scan, layout: &Layout, out: &mut Builder) {
     let facts = &scan.features.facts;
+    out.local = scan.features.are_local();
     out.facts.extend(facts.clone());
+    out.facts.extend(scan.kernel.mapping.clone().map(|name| ("kernel_mapping".into(), name)));
     let renamed = [("product_props", "device"), ("app_package_name", "app"), ("clockid", "clock")];
     for (theirs, ours) in renamed {
         if let Some(value) = out.facts.remove(theirs) {

@@ -135,6 +135,15 @@ impl Features {
         Some(())
     }
 
+    /// Whether nothing shows that the recording comes from another machine.
+    pub fn are_local(&self) -> bool {
+        let same = |(fact, setting): (&str, &str)| {
+            let here = || std::fs::read_to_string(format!("/proc/sys/kernel/{setting}")).unwrap_or_default();
+            self.facts.get(fact).is_none_or(|recorded| recorded == here().trim_end())
+        };
+        [("host", "hostname"), ("kernel", "osrelease")].into_iter().all(same)
+    }
+
     fn fact(&mut self, key: &str, value: String) {
         self.facts.insert(key.to_owned(), value);
     }

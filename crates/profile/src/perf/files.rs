@@ -7,7 +7,7 @@ use droidperf_unwind::Module;
 use foldhash::HashMap;
 
 use super::features::Features;
-use super::tasks::{KERNEL_SPACE, Tasks};
+use super::tasks::Tasks;
 use crate::list::{Lookup, ids};
 use crate::{BinaryKind, List};
 
@@ -200,12 +200,6 @@ impl<'a> Files<'a> {
     pub fn own_symbols(&self, file: &'a File) -> Option<&'a SymbolTable> {
         let path = if file.kind == BinaryKind::Kernel { KERNEL } else { &file.path };
         file.listed.as_ref().or_else(|| Some(&self.features.saved.get(path)?.symbols))
-    }
-
-    /// The mapping of the kernel's own code.
-    pub fn kernel(&self, tasks: &Tasks) -> Option<Region> {
-        let mut regions = tasks.spaces[KERNEL_SPACE].maps.iter().map(|map| self.regions[map.region]);
-        regions.find(|region| self.files[region.file].kind == BinaryKind::Kernel)
     }
 }
 

@@ -4,58 +4,13 @@ use std::convert::Infallible;
 use std::sync::OnceLock;
 
 use droidperf_input::parallel;
-use droidperf_symbols::{Kernel, Missing, Symbol, SymbolTable, Wanted, demangle, parse_kallsyms};
+use droidperf_symbols::{Missing, Symbol, Wanted, demangle};
 use foldhash::HashMap;
 
 use super::files::{File, FileId, Files, KERNEL, Region, RegionId};
+use super::kernel::KernelSymbols;
 use super::places::Place;
 use crate::{Binary, BinaryId, BinaryKind, Builder, Frame, FrameId, Function, FunctionId, Id, List, Mapping};
-
-/// The symbols of the kernel and its modules, from each source that is read only if it is needed.
-pub struct KernelSymbols<'a> {
-    files: &'a Files<'a>,
-    region: Option<Region>,
-    kallsyms: &'a [u8],
-    jit: SymbolTable,
-    recorded: OnceLock<SymbolTable>,
-    found: OnceLock<Result<Kernel, Missing>>,
-}
-
-impl<'a> KernelSymbols<'a> {
-    pub fn new(files: &'a Files<'a>, region: Option<Region>, kallsyms: &'a [u8], jit: SymbolTable) -> Self {
-        Self { files, region, kallsyms, jit, recorded: OnceLock::new(), found: OnceLock::new() }
-    }
-
-    /// Whether the recording has no symbols of its own for the kernel.
-    pub fn are_elsewhere(&self) -> bool {
-        self.kallsyms.is_empty() && self.saved().is_none_or(SymbolTable::is_empty)
-    }
-
-    fn saved(&self) -> Option<&SymbolTable> {
-        self.files.features.saved.get(KERNEL).map(|saved| &saved.symbols)
-    }
-
-    /// The kernel on this machine that matches the recording.
-    pub fn found(&self) -> &Result<Kernel, Missing> {
-        self.found.get_or_init(|| {
-            let region = self.region.ok_or(Missing::NotFound)?;
-            let File { path, build_id, .. } = &self.files.files[region.file];
-            let wanted = Wanted { path, build_id: *build_id, local: self.files.local };
-            self.files.finder.kernel(wanted, region.start, region.offset)
-        })
-    }
-
-    /// The symbol at `ip`, and what to add to its address to get the one at run time.
-    fn find(&self, ip: u64) -> Option<(Symbol<'_>, u64)> {
-        let recorded = || self.recorded.get_or_init(|| parse_kallsyms(self.kallsyms)).find(ip);
-        let own = self.jit.find(ip).or_else(|| self.saved()?.find(ip)).or_else(recorded);
-        own.map(|symbol| (symbol, 0)).or_else(|| {
-            let kernel = self.found().as_ref().ok()?;
-            let address = kernel.address_of(ip);
-            Some((kernel.symbols().find(address)?, ip.wrapping_sub(address)))
-        })
-    }
-}
 
 /// A function that was found.
 struct Named {
@@ -100,7 +55,7 @@ impl Answers {
 
 struct Namer<'a> {
     files: &'a Files<'a>,
-    kernel: &'a KernelSymbols<'a>,
+    kernel: &'a KernelSymbols,
 }
 
 impl Namer<'_> {
@@ -119,39 +74,38 @@ impl Namer<'_> {
             BinaryKind::Dex => offset,
             BinaryKind::Unknown => distance,
             // A recorder that could not read the file saved nothing of use, and the user may have the file.
-            BinaryKind::Elf => match (saved(), saved().is_some_and(|saved| !saved.symbols.is_empty())) {
-                (saved, false) if file.binary.get().is_ok() || saved.is_none() => file
+            BinaryKind::Elf => match saved()
+                .filter(|saved| !saved.symbols.is_empty() || file.binary.get().is_err())
+            {
+                Some(saved) => {
+                    let from_first = saved.first_offset.map_or(distance, |first| offset.wrapping_sub(first));
+                    from_first.wrapping_add(saved.first_address)
+                }
+                None => file
                     .binary
                     .get()
                     .as_ref()
                     .map_or(offset, |it| it.address_of(ip, region.start, region.offset)),
-                (saved, _) => saved.map_or(offset, |saved| {
-                    let from_first = saved.first_offset.map_or(distance, |first| offset.wrapping_sub(first));
-                    from_first.wrapping_add(saved.first_address)
-                }),
             },
         }
     }
 
     fn answer(&self, file: FileId, places: &[(FrameId, RegionId, u64)]) -> Answers {
         let (file, mut answers) = (&self.files.files[file], Answers::default());
-        let own = self.files.own_symbols(file);
+        let (own, features) = (self.files.own_symbols(file), self.files.features);
         let dex = OnceLock::new();
         for &(frame, region, ip) in places {
             let address = self.address(file, &self.files.regions[region], ip);
             let function = match (own.and_then(|own| own.find(address)), file.kind) {
                 (Some(symbol), _) => Some(answers.symbol(symbol, 0)),
-                (_, BinaryKind::Kernel | BinaryKind::KernelModule) => {
-                    match (self.kernel.find(ip), self.kernel) {
-                        (Some((symbol, shift)), _) => {
-                            Some(answers.symbol(symbol, shift.wrapping_add(address).wrapping_sub(ip)))
-                        }
-                        (None, kernel) => match kernel.found() {
-                            Err(missing) if kernel.are_elsewhere() => answers.lack(|| missing.to_string()),
-                            _ => None,
-                        },
+                (_, BinaryKind::Kernel | BinaryKind::KernelModule) => match self.kernel.find(features, ip) {
+                    Some((symbol, shift)) => {
+                        Some(answers.symbol(symbol, shift.wrapping_add(address).wrapping_sub(ip)))
                     }
-                }
+                    None => {
+                        self.kernel.missing(features).and_then(|missing| answers.lack(|| missing.to_string()))
+                    }
+                },
                 (_, BinaryKind::Dex) => {
                     let wanted = Wanted { path: &file.path, build_id: None, local: self.files.local };
                     match dex.get_or_init(|| self.files.finder.dex(wanted)) {
@@ -185,7 +139,7 @@ impl Namer<'_> {
 pub fn name_frames(
     places: &List<FrameId, Place>,
     files: &Files<'_>,
-    kernel: &KernelSymbols<'_>,
+    kernel: &KernelSymbols,
     out: &mut Builder,
 ) {
     let mut frames = places.map(|_| Frame::of(FunctionId::new(0)));

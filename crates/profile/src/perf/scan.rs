@@ -1,14 +1,16 @@
 //! The first pass: every record but the samples, and where those are.
 
 use std::ops::Range;
+use std::sync::Arc;
 
 use droidperf_input::RandomAccess;
-use droidperf_symbols::{BuildId, TableBuilder};
+use droidperf_symbols::{BuildId, Finder};
 
 use super::attr::{Attrs, Trailer};
 use super::bytes::Bytes;
 use super::features::{self, Features};
-use super::files::{Mapped, Regions};
+use super::files::{KERNEL, Mapped, Regions};
+use super::kernel::KernelSymbols;
 use super::records::{HEADER, Header, MAX_JOINED, Records, kind, payload_after};
 use super::space::Map;
 use super::tasks::{Change, Timed};
@@ -35,22 +37,20 @@ pub struct Scan {
     pub changes: Vec<Timed>,
     /// Each with whether the thread starts to run.
     pub switches: Vec<(Trailer, bool)>,
-    /// The kernel's symbols, as text, where the recording has them.
-    pub kallsyms: Vec<u8>,
-    /// Code that the kernel made while it ran, such as BPF programs.
-    pub kernel_jit: TableBuilder,
+    pub finder: Arc<Finder>,
+    pub kernel: KernelSymbols,
     /// Runs of whole records that hold all the uncompressed samples.
     pub batches: Vec<Range<u64>>,
     /// The part of the file with compressed records.
     pub packed: Option<Range<u64>>,
     pub samples: usize,
-    pub has_kernel_samples: bool,
     pub has_instruction_trace: bool,
     /// What the kernel said that it dropped, as it went along and in the end.
     pub lost: [u64; 2],
     pub throttled: u64,
     /// Where the first record that is not whole starts.
     pub cut_at: Option<u64>,
+    has_kernel_samples: bool,
     /// The pieces of a split record.
     pieces: Vec<u8>,
 }
@@ -90,7 +90,10 @@ impl Scan {
                 }
                 kind::SAMPLE => {
                     self.samples += 1;
-                    self.has_kernel_samples |= mode(header.misc) == Mode::Kernel;
+                    if !self.has_kernel_samples && mode(header.misc) == Mode::Kernel {
+                        self.has_kernel_samples = true;
+                        self.kernel.prefetch(&self.features);
+                    }
                     match self.batches.last_mut() {
                         _ if !plain => {}
                         Some(batch) if adjoining && end - batch.start <= BATCH => batch.end = end,
@@ -149,7 +152,7 @@ impl Scan {
                 let (start, size, _kind, unloaded) =
                     (rest.u64()?, rest.u32()?, rest.u16()?, rest.u16()? & 1 == 1);
                 if !unloaded {
-                    self.kernel_jit.push(start, size.into(), rest.text());
+                    self.kernel.generated.push(start, size.into(), rest.text());
                     let end = start.checked_add(size.into())?;
                     let mapped = Mapped { path: b"[bpf]", start, end, kernel: true, ..Mapped::default() };
                     self.add_map(body, 0, mapped);
@@ -172,7 +175,7 @@ impl Scan {
             kind::TRACING_DATA | kind::SIMPLEPERF_TRACING_DATA => {
                 self.features.add(features::TRACING_DATA, rest.sized()?)?;
             }
-            kind::KALLSYMS => self.kallsyms = rest.sized()?.to_vec(),
+            kind::KALLSYMS => self.kernel.kallsyms = rest.sized()?.to_vec(),
             kind::EVENT_IDS => {
                 for _ in 0..rest.u64()? {
                     let index = Some(rest.u64()?).filter(|&index| index < self.attrs.list.len() as u64)?;
@@ -222,6 +225,9 @@ impl Scan {
     }
 
     fn add_map(&mut self, body: &[u8], pid: u32, mapped: Mapped<'_>) {
+        if mapped.kernel && mapped.path.starts_with(KERNEL.as_bytes()) && self.kernel.mapping.is_none() {
+            self.kernel.place(&mapped, &self.features, &self.finder);
+        }
         let time = self.attrs.trailer(body).time;
         let map = Map { start: mapped.start, end: mapped.end, time, region: self.regions.add(&mapped) };
         self.change(body, pid, pid, if mapped.kernel { Change::KernelMap(map) } else { Change::Map(map) });
