@@ -1,5 +1,6 @@
 //! The commands, through the real program.
 
+mod export;
 mod query;
 mod report;
 mod startup;

@@ -4,6 +4,7 @@ mod errors;
 mod intervals;
 mod language;
 mod prelude;
+mod profiles;
 mod scan;
 mod startup;
 
