@@ -1,5 +1,6 @@
 //! The command line.
 
+mod annotate;
 mod export;
 mod input;
 mod output;
@@ -30,6 +31,7 @@ struct Arguments {
 enum Command {
     Startup(startup::Arguments),
     Report(report::Arguments),
+    Annotate(annotate::Arguments),
     Query(query::Arguments),
     Export(export::Arguments),
 }
@@ -38,6 +40,7 @@ fn main() -> ExitCode {
     let result = match Arguments::parse().command {
         Command::Startup(arguments) => startup::run(arguments),
         Command::Report(arguments) => report::run(arguments),
+        Command::Annotate(arguments) => annotate::run(arguments),
         Command::Query(arguments) => query::run(arguments),
         Command::Export(arguments) => export::run(arguments),
     };

@@ -79,7 +79,7 @@ pub struct Arguments {
     profile: ProfileOptions,
 }
 
-fn percent(text: &str) -> Result<f64, &'static str> {
+pub fn percent(text: &str) -> Result<f64, &'static str> {
     let number = text.strip_suffix('%').unwrap_or(text).parse().ok();
     number.filter(|number| (0.0..=100.0).contains(number)).ok_or("expected a number from 0 to 100")
 }
@@ -182,7 +182,7 @@ fn default_keys(profile: &Profile, json: bool) -> Vec<SortKey> {
     keys.into_iter().filter_map(|(key, used)| used.then_some(key)).collect()
 }
 
-fn select_events(profile: Profile, names: &[String], path: &Path) -> anyhow::Result<Profile> {
+pub fn select_events(profile: Profile, names: &[String], path: &Path) -> anyhow::Result<Profile> {
     let all = profile.events.map(|event| profile.strings[event.name].to_owned());
     // `cpu-cycles` also chooses `cpu-cycles:u`.
     let is = |event: &str, name: &str| {

@@ -10,6 +10,7 @@ mod tree;
 
 use std::borrow::Cow;
 
+pub use self::edges::in_cycles;
 pub use self::graph::{Branch, Direction, Limits};
 use self::groups::Groups;
 pub use self::missing::{MissingSymbols, missing_symbols};

@@ -30,6 +30,8 @@ struct Reader<'a> {
 }
 
 fn read(input: Input<'_>, options: &Options, out: &mut Builder) -> Result<(), Error> {
+    // The format does not say where it was made, and names binaries only by their paths.
+    out.local = true;
     out.shape = Shape::Edges;
     let mut reader =
         Reader { out, header: Header::default(), body: Body::new(options.functions_only), line: 0 };

@@ -1,6 +1,6 @@
 //! Java and Kotlin frames as their author wrote them: no interpreter, one entry for a method, original names.
 
-use droidperf_symbols::Mapping;
+use droidperf_symbols::{Mapping, method_name};
 use foldhash::HashMap;
 
 use crate::{BinaryKind, Builder, Frame, Function, FunctionId, Profile, StackId};
@@ -36,12 +36,6 @@ fn role(profile: &Profile, function: &Function) -> Role {
         _ if path.ends_with("/libart.so") || path.ends_with("/libartd.so") => Role::Runtime,
         _ => Role::Native,
     }
-}
-
-/// `package.Class.method`, from a name that ART's compilers may have given a return type and parameters.
-fn method_name(name: &str) -> &str {
-    let name = name.split('(').next().unwrap_or(name);
-    name.rsplit(' ').next().unwrap_or(name)
 }
 
 /// Hides each run of the runtime's frames that touches an interpreted or JIT frame, and gives a JIT method the

@@ -87,7 +87,7 @@ pub fn add_up(profile: &Profile, groups: &mut Groups) -> Vec<(List<RowId, Row>, 
 }
 
 /// Whether each edge lies on a cycle.
-fn in_cycles<T: Hash + Eq>(edges: impl Iterator<Item = [T; 2]>) -> Vec<bool> {
+pub fn in_cycles<T: Hash + Eq>(edges: impl Iterator<Item = [T; 2]>) -> Vec<bool> {
     let mut ids = HashMap::default();
     let mut id = |end| {
         let next = RowId::new(ids.len());
