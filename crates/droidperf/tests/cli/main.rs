@@ -1,5 +1,6 @@
 //! The commands, through the real program.
 
+mod annotate;
 mod export;
 mod query;
 mod report;
