@@ -69,7 +69,7 @@ impl<'a> Java<'a> {
     ) -> Option<(Option<String>, Option<u32>)> {
         let is_same = |method: &Method| function.size == 0 || method.size == function.size;
         let place = |method: Method, offset: u64| {
-            if method.is_minified() && self.options.r8.is_empty() {
+            if method.minified && self.options.r8.is_empty() {
                 self.needs_mapping.set(true);
                 return (method.source_file(), None);
             }
@@ -87,7 +87,12 @@ impl<'a> Java<'a> {
         // The device runs a renamed APK, or a vdex made from it. A method's instructions are the same in each.
         let offset = address.checked_sub(function.address).filter(|&offset| offset < function.size)?;
         let namesakes = self.built().get(name)?.iter().filter_map(|(dex, address)| dex.find(*address));
-        let mut places = namesakes.filter(is_same).map(|method| place(method, offset));
+        let namesakes = namesakes.filter(is_same);
+        // Overloads of one size can be told apart only by their places.
+        let in_place = |method: &Method| [method.address, method.offset()].contains(&function.address);
+        let any_in_place = namesakes.clone().any(|method| in_place(&method));
+        let mut places =
+            namesakes.filter(|method| !any_in_place || in_place(method)).map(|method| place(method, offset));
         let (file, line) = places.next()?;
         Some((file, line.filter(|_| places.all(|other| other.1 == line))))
     }

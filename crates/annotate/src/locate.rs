@@ -113,11 +113,11 @@ impl<'a> Locator<'a> {
 
 /// One spelling for a file that compilers reach by several: `/` between parts, and no `.` or `dir/..`.
 pub fn normalize(path: &str) -> String {
-    let mut parts = Vec::new();
+    let mut parts = Vec::<&str>::new();
     for part in path.split(['/', '\\']) {
         match (part, parts.last()) {
             (".", _) | ("", Some(_)) => {}
-            ("..", Some(&last)) if last != ".." && last != "" => _ = parts.pop(),
+            ("..", Some(&last)) if last != ".." && !last.is_empty() => _ = parts.pop(),
             _ => parts.push(part),
         }
     }

@@ -15,6 +15,8 @@ pub struct Dex {
     files: Vec<DexFile>,
     /// In order of address.
     methods: Vec<Entry>,
+    /// Whether any of the files has the marker of a release build by R8.
+    minified: bool,
 }
 
 struct Entry {
@@ -28,7 +30,7 @@ impl Dex {
     /// Lists the methods of a dex, compact dex, vdex, APK or jar file. Names are made only on request.
     pub fn open(source: &Source) -> Result<Self, Error> {
         let (parts, files, methods) = Default::default();
-        let mut dex = Self { name: source.name().into(), parts, files, methods };
+        let mut dex = Self { name: source.name().into(), parts, files, methods, minified: false };
         if source.starts_with(b"PK") {
             let apk = Apk::open(source)?;
             // A compressed entry is never run in place, so it gets addresses that no offset can equal.
@@ -64,6 +66,7 @@ impl Dex {
             dex.each_method(&bytes, &mut budget, |code| {
                 self.methods.push(Entry { address: address + code.offset as u64, part, file, code });
             });
+            self.minified = self.minified || dex.is_minified(&bytes);
             at += dex.size.next_multiple_of(4);
             self.files.push(dex);
         }
@@ -89,7 +92,15 @@ impl Dex {
     fn method(&self, index: usize) -> Method<'_> {
         let Entry { address, part, file, code } = &self.methods[index];
         let (bytes, file) = (&self.parts[*part as usize], &self.files[*file as usize]);
-        Method { index, address: *address, size: code.size.into(), bytes, file, code }
+        Method {
+            index,
+            address: *address,
+            size: code.size.into(),
+            minified: self.minified,
+            bytes,
+            file,
+            code,
+        }
     }
 }
 
@@ -108,6 +119,8 @@ pub struct Method<'a> {
     pub address: u64,
     /// The length of its instructions in bytes.
     pub size: u64,
+    /// Whether R8 made it for release, and so gave it lines that only the mapping explains.
+    pub minified: bool,
     bytes: &'a [u8],
     file: &'a DexFile,
     code: &'a Code,
@@ -121,14 +134,14 @@ impl Method<'_> {
             .unwrap_or_else(|| format!("method#{}", self.code.method))
     }
 
+    /// Where its instructions start in its dex or vdex file, even if that is inside an APK.
+    pub fn offset(&self) -> u64 {
+        self.code.offset as u64
+    }
+
     /// The name of the class's source file, without folders.
     pub fn source_file(&self) -> Option<String> {
         self.file.string(self.bytes, self.code.source_file)
-    }
-
-    /// Whether R8 made its file for release, and so gave it lines that only the mapping explains.
-    pub fn is_minified(&self) -> bool {
-        self.file.is_minified(self.bytes)
     }
 
     /// The line of the instruction at `address`, if the method has a line table.

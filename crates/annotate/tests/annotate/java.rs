@@ -50,6 +50,15 @@ fn a_method_that_changed_or_cannot_be_told_from_its_overload_has_no_lines() {
 }
 
 #[test]
+fn overloads_of_one_size_are_told_apart_by_their_places() {
+    let overloads = [RUN, DexMethod { lines: &[(0, 90)], ..RUN }];
+    let (mut profile, address) = (interpreted(RUN.name, &[0]), dex_file(&overloads, false).1[1]);
+    profile.functions.iter_mut().for_each(|function| function.address = address);
+    profile.frames.iter_mut().for_each(|frame| frame.address = Some(address));
+    assert_eq!(rows(&annotate(&profile, &searching(&built(&overloads)))), ["shop/Cart.java:90 1/1"]);
+}
+
+#[test]
 fn r8s_lines_need_its_mapping() {
     let marker = r#"~~R8{"backend":"dex","compilation-mode":"release"}"#;
     let with_table = DexMethod { name: "a.b.c", file: marker, units: 10, lines: &[(0, 1), (4, 4)] };
