@@ -129,3 +129,20 @@ fn callgrinds_counts_are_beside_their_instructions_and_lines() {
         run.stdout
     );
 }
+
+#[test]
+fn a_download_server_in_the_environment_is_not_asked() {
+    let server = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    server.set_nonblocking(true).unwrap();
+    let mut recording = droidperf_fixture::PerfBuilder::linux();
+    recording.build_id("/lib/gone.so", [0xab; 20]);
+    recording.at(0, 7, 7).map("/lib/gone.so", 0x8000, 0x1000, 0).at(1, 7, 7).sample(1, &[0x8040]);
+    let folder = TempDir::new().unwrap();
+    fs::write(folder.path().join("perf.data"), recording.to_bytes()).unwrap();
+    for name in ["report", "annotate"] {
+        let url = format!("http://{}", server.local_addr().unwrap());
+        let output = crate::command(folder.path(), &[name]).env("DEBUGINFOD_URLS", url).output().unwrap();
+        assert!(String::from_utf8_lossy(&output.stdout).contains("not found"), "{output:?}");
+    }
+    assert_eq!(server.accept().unwrap_err().kind(), std::io::ErrorKind::WouldBlock);
+}
