@@ -23,6 +23,9 @@ pub struct Bench {
     /// How many times to run each command.
     #[arg(long, global = true, default_value_t = 5, value_parser = clap::value_parser!(u32).range(1..))]
     runs: u32,
+    /// Time this droidperf instead of building one.
+    #[arg(long, global = true)]
+    binary: Option<PathBuf>,
 }
 
 #[derive(clap::Subcommand)]
@@ -32,6 +35,16 @@ enum Inputs {
         /// The trace_processor_shell program.
         #[arg(long, default_value = "trace_processor_shell")]
         perfetto: PathBuf,
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// perf.data files recorded on this machine, beside `samply` and `perf` from the PATH.
+    Perf {
+        #[arg(required = true)]
+        files: Vec<PathBuf>,
+    },
+    /// Callgrind's files, beside `callgrind_annotate` from the PATH.
+    Callgrind {
         #[arg(required = true)]
         files: Vec<PathBuf>,
     },
@@ -58,6 +71,29 @@ fn trace_jobs(ours: &Path, perfetto: &Path, file: &Path) -> Vec<Job> {
     ]
 }
 
+fn perf_jobs(ours: &Path, file: &Path, scratch: &Path) -> Vec<Job> {
+    let job = |peer_name, peer| {
+        let ours = line![ours, "report", "--children", file];
+        Job { name: "`report --children`", ours, peer_name, peer, must_agree: false }
+    };
+    let converted = scratch.join("profile.json");
+    vec![
+        job(
+            "samply",
+            line!["samply", "import", "--save-only", "--unstable-presymbolicate", "-o", converted, file],
+        ),
+        job(
+            "perf",
+            line!["perf", "report", "--stdio", "--children", "-g", "none", "--no-inline", "-i", file],
+        ),
+    ]
+}
+
+fn callgrind_jobs(ours: &Path, file: &Path) -> Vec<Job> {
+    let (ours, peer) = (line![ours, "report", file], line!["callgrind_annotate", file]);
+    vec![Job { name: "`report`", ours, peer_name: "callgrind_annotate", peer, must_agree: false }]
+}
+
 /// Builds the program, and returns where it is.
 fn build() -> Result<PathBuf> {
     let built =
@@ -68,9 +104,13 @@ fn build() -> Result<PathBuf> {
 
 impl Bench {
     pub fn run(&self) -> Result<()> {
-        let ours = build()?;
-        let (files, jobs) = match &self.inputs {
-            Inputs::Traces { perfetto, files } => (files, |file| trace_jobs(&ours, perfetto, file)),
+        let (ours, scratch) = (self.binary.clone().map_or_else(build, Ok)?, tempfile::tempdir()?);
+        let (Inputs::Traces { files, .. } | Inputs::Perf { files } | Inputs::Callgrind { files }) =
+            &self.inputs;
+        let jobs = |file| match &self.inputs {
+            Inputs::Traces { perfetto, .. } => trace_jobs(&ours, perfetto, file),
+            Inputs::Perf { .. } => perf_jobs(&ours, file, scratch.path()),
+            Inputs::Callgrind { .. } => callgrind_jobs(&ours, file),
         };
         println!(
             "| Input | Job | Time | Memory | Peer | Peer's time | Peer's memory | Speed | Memory share |"
