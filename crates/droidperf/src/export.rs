@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, bail};
 use clap::builder::{PossibleValue, PossibleValuesParser, TypedValueParser};
+use droidperf_profile::Options;
 use droidperf_profile::export::{Export, TARGETS, Target};
 
 use crate::profile_options::ProfileOptions;
@@ -44,7 +45,8 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         bail!("{} is a binary format, so name a file with -o or redirect the output", to.name);
     }
     output::check_apart(output.as_deref(), &path)?;
-    let profile = options.load(&path, &options.options(&Project::find()?)?)?;
+    let reading = Options { functions_only: !to.has_lines, ..options.options(&Project::find()?)? };
+    let profile = options.load(&path, &reading)?;
     let title = path
         .file_name()
         .filter(|_| !input::is_stdin(&path))

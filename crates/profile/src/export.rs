@@ -26,6 +26,8 @@ pub struct Target {
     pub about: &'static str,
     /// Whether it is unfit for a terminal.
     pub is_binary: bool,
+    /// Whether it has a place for addresses and source lines.
+    pub has_lines: bool,
     has_many_events: bool,
     needs: Needs,
     write: fn(&Export, &mut dyn Write) -> io::Result<()>,

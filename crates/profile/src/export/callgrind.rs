@@ -11,6 +11,7 @@ pub const TARGET: Target = Target {
     name: "callgrind",
     about: "Call edges and source lines, for KCachegrind and callgrind_annotate",
     is_binary: false,
+    has_lines: true,
     has_many_events: true,
     needs: Needs::Nothing,
     write,

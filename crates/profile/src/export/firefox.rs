@@ -15,6 +15,7 @@ pub const TARGET: Target = Target {
     name: "firefox",
     about: "Samples in time, for profiler.firefox.com",
     is_binary: false,
+    has_lines: true,
     has_many_events: false,
     needs: Needs::TimedStacks,
     write,

@@ -10,6 +10,7 @@ pub const TARGET: Target = Target {
     name: "svg",
     about: "A flame graph that zooms and searches, for a browser",
     is_binary: false,
+    has_lines: false,
     has_many_events: false,
     needs: Needs::Stacks,
     write,

@@ -9,6 +9,7 @@ pub const TARGET: Target = Target {
     name: "folded",
     about: "One line for each stack, for flamegraph.pl, inferno and speedscope",
     is_binary: false,
+    has_lines: false,
     has_many_events: false,
     needs: Needs::Stacks,
     write,

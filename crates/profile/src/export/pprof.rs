@@ -14,6 +14,7 @@ pub const TARGET: Target = Target {
     name: "pprof",
     about: "Every event's stacks, for `go tool pprof` and Perfetto",
     is_binary: true,
+    has_lines: true,
     has_many_events: true,
     needs: Needs::Stacks,
     write,

@@ -13,6 +13,7 @@ pub const TARGET: Target = Target {
     name: "simpleperf-proto",
     about: "Samples in time, for Android Studio's profiler and Perfetto",
     is_binary: true,
+    has_lines: true,
     has_many_events: true,
     needs: Needs::TimedStacks,
     write,

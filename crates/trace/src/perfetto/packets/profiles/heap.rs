@@ -167,7 +167,7 @@ fn inline_callsites(
     let by_id: HashMap<_, &[u8]> = entries.iter().map(|(part, id, bytes)| ((*part, *id), &**bytes)).collect();
     let find = |part, id| {
         // All strings are in one list.
-        let is_text = matches!(part, Part::BuildId | Part::PathPart | Part::SourcePath);
+        let is_text = matches!(part, Part::BuildId | Part::MappingPath | Part::SourcePath);
         by_id.get(&(if is_text { Part::FunctionName } else { part }, id)).copied()
     };
     let (source, mut stacks) = (Source { generation, upid: None, find: &find }, Stacks::default());

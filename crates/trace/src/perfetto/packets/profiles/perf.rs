@@ -1,5 +1,7 @@
 //! Samples from `traced_perf`.
 
+use std::collections::hash_map::Entry;
+
 use droidperf_table::Str;
 use foldhash::HashMap;
 
@@ -138,9 +140,10 @@ impl Sessions {
         }
         let new = || out.trace.perf_session.push(PerfSession::default());
         let session = *self.by_sequence.entry(packet.state.sequence()).or_insert_with(new);
-        if !self.tracks.contains_key(&(session, cpu)) {
-            self.tracks.insert((session, cpu), add_tracks(out, session, cpu, packet.state.defaults())?);
-        }
+        let tracks = match self.tracks.entry((session, cpu)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(new) => new.insert(add_tracks(out, session, cpu, packet.state.defaults())?),
+        };
         if sample.lost > 0 {
             let (name, cpu) = ("perf_cpu_lost_records", Some(cpu.into()));
             let lost = out.stats.reported(name, cpu).unwrap_or(0).saturating_add(sample.lost);
@@ -187,7 +190,7 @@ impl Sessions {
         };
         let row = out.perf_sample(row);
         let totals = [sample.count].into_iter().chain(sample.followers.into_iter().map(Some));
-        for (&track, total) in self.tracks[&(session, cpu)].iter().zip(totals) {
+        for (&track, total) in tracks.iter().zip(totals) {
             total.inspect(|&total| out.perf_reading(ts, row, track, total));
         }
         Ok(())

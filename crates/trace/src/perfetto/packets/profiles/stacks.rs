@@ -17,7 +17,7 @@ pub enum Part {
     Frame = 6,
     Callstack = 7,
     BuildId = 16,
-    PathPart = 17,
+    MappingPath = 17,
     SourcePath = 18,
     Mapping = 19,
 }
@@ -150,7 +150,7 @@ impl Stacks {
         let map: Map = source.message(Part::Mapping, id, Stat::stackprofile_invalid_mapping_id)?;
         let mut path = Vec::new();
         for &part in &map.path {
-            match source.text(Part::PathPart, part) {
+            match source.text(Part::MappingPath, part) {
                 Ok(part) => path.extend([b"/", part].concat()),
                 Err(problem) => {
                     out.stats.count(problem);
