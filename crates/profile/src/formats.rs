@@ -15,5 +15,7 @@ fn cut_off(out: &mut Builder, place: std::fmt::Arguments<'_>) {
 }
 
 /// Frames that refer to something that the file does not define.
-const UNDEFINED: Loss =
-    Loss { name: "profile_undefined_frames", what: "frames are not named in the file, and show as `unknown`" };
+const UNDEFINED: Loss = Loss {
+    name: "profile_undefined_frames",
+    what: "frames are not named in the file, and show as `unknown`",
+};

@@ -96,7 +96,10 @@ fn rows(report: &Report<'_>, table: &Table<'_>, out: &mut dyn Write) -> io::Resu
         make_printable(text, start)
     };
     let mut widths: Vec<_> = columns.iter().map(|(heading, _)| heading.len()).collect();
-    for &row in &rows {
+    // In the order of their ids, the rows' data is read from front to back.
+    let mut in_memory = rows.clone();
+    in_memory.sort_unstable();
+    for row in in_memory {
         for (&(_, kind), width) in columns[..columns.len() - 1].iter().zip(&mut widths) {
             text.clear();
             *width = cell(kind, row, &mut text).min(WIDEST_COLUMN).max(*width);

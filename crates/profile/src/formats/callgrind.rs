@@ -4,6 +4,7 @@
 
 mod body;
 mod header;
+mod names;
 mod numbers;
 
 use self::body::Body;

@@ -1,50 +1,10 @@
 //! Cost lines, and the `key=value` lines that say whose costs they are.
 
-use foldhash::HashMap;
-
 use super::header::{Part, Position};
+use super::names::{Code, Names, slot};
 use super::{Problem, numbers};
 use crate::formats::text;
-use crate::{Binary, BinaryId, BinaryKind, Builder, Call, Frame, Function, FunctionId, Id, Sample, Str};
-
-/// The names that `(7) name` has defined, for `(7)` to stand for. Files, binaries and functions each
-/// have their own numbers.
-#[derive(Default)]
-struct Names(HashMap<u64, Str>);
-
-impl Names {
-    fn resolve(&mut self, out: &mut Builder, value: &[u8]) -> Result<Str, Problem> {
-        let digits = value.iter().skip(1).take_while(|byte| byte.is_ascii_digit()).count();
-        let (id, name) = match (value.first(), value.get(digits + 1)) {
-            (Some(b'('), Some(b')')) => (numbers::unsigned(&mut &value[1..=digits]), &value[digits + 2..]),
-            _ => (None, value),
-        };
-        match (id, name.trim_ascii_start()) {
-            (None, _) => Ok(out.text(value)),
-            (Some(id), []) => self
-                .0
-                .get(&id)
-                .copied()
-                .ok_or_else(|| format!("name ({id}) is used before it is defined").into()),
-            (Some(id), name) => {
-                let name = out.text(name);
-                self.0.insert(id, name);
-                Ok(name)
-            }
-        }
-    }
-
-    /// As [`Names::resolve`], for a path, which Valgrind writes as `???` when it has none.
-    fn path(&mut self, out: &mut Builder, value: &[u8]) -> Result<Str, Problem> {
-        self.resolve(out, value)
-            .map(|path| if matches!(&out.strings[path], "???" | "") { Str::NULL } else { path })
-    }
-
-    fn binary(&mut self, out: &mut Builder, value: &[u8]) -> Result<Option<BinaryId>, Problem> {
-        let path = self.path(out, value)?;
-        Ok((!path.is_null()).then(|| out.binary(Binary { path, kind: BinaryKind::Elf, ..Binary::default() })))
-    }
-}
+use crate::{BinaryId, Builder, Call, Frame, FunctionId, Id, Sample, Str};
 
 /// A value for each of the part's positions.
 type Place = [u64; 3];
@@ -65,6 +25,7 @@ pub struct Body {
     files: Names,
     binaries: Names,
     functions: Names,
+    code: Code,
     binary: Option<BinaryId>,
     /// The file that `fl=` named. `file` differs from it within inlined code.
     function_file: Str,
@@ -125,12 +86,7 @@ impl Body {
                 let name = self.functions.resolve(out, value)?;
                 self.flush(out);
                 self.file = self.function_file;
-                self.function = Some(out.function(Function {
-                    name,
-                    binary: self.binary,
-                    file: self.file,
-                    ..Function::default()
-                }));
+                self.function = Some(self.code.function(out, name, self.binary, self.file));
             }
             b"cob" => self.callee.binary = Some(self.binaries.binary(out, value)?),
             b"cfi" | b"cfl" => self.callee.file = Some(self.files.path(out, value)?),
@@ -158,7 +114,7 @@ impl Body {
         let name = self.callee.name.ok_or("`calls=` comes before any `cfn=`")?;
         let (binary, file) =
             (self.callee.binary.take().unwrap_or(self.binary), self.callee.file.take().unwrap_or(self.file));
-        let function = out.function(Function { name, binary, file, ..Function::default() });
+        let function = self.code.function(out, name, binary, file);
         self.call = Some((count, self.frame(function, file, target)));
         Ok(())
     }
@@ -185,7 +141,7 @@ impl Body {
     fn here(&mut self, out: &mut Builder) -> Frame {
         let unknown = || {
             let name = out.text("???");
-            out.function(Function { name, binary: self.binary, file: self.file, ..Function::default() })
+            self.code.function(out, name, self.binary, self.file)
         };
         let function = *self.function.get_or_insert_with(unknown);
         self.frame(function, self.file, self.place)
@@ -231,8 +187,7 @@ impl Body {
         if self.pending.iter().all(|&cost| cost == 0) {
             return;
         }
-        let frame = out.frame(owner);
-        let stack = out.stack(None, frame);
+        let stack = self.code.stack(out, owner);
         for (event, terms) in &part.events {
             let weight = weigh(terms, &self.pending);
             if weight != 0 {
@@ -250,11 +205,11 @@ impl Body {
     fn add_call(&mut self, out: &mut Builder) {
         let caller = self.here(out);
         let (Some((count, callee)), Some(part)) = (self.call.take(), &self.part) else { return };
-        let (thread, caller, callee) = (part.thread, out.frame(caller), out.frame(callee));
-        self.latest_call.resize(out.frames.len(), None);
+        let (thread, caller, callee) =
+            (part.thread, self.code.frame(out, caller), self.code.frame(out, callee));
         let events = out.events.len();
         let is_same = |call: &Call| (call.thread, call.caller, call.costs.len()) == (thread, caller, events);
-        let latest = &mut self.latest_call[callee.index()];
+        let latest = slot(&mut self.latest_call, callee.index());
         let at = latest.filter(|&at| is_same(&out.calls[at as usize])).unwrap_or_else(|| {
             out.calls.push(Call { thread, caller, callee, count: 0, costs: vec![0; events].into() });
             out.calls.len() as u32 - 1
