@@ -40,6 +40,7 @@ stats! {
     clock_sync_failure, Error, "Events were skipped because their clock cannot be related to the trace's";
     trace_sorter_negative_timestamp_dropped, Error, "Packets were skipped because their time is negative";
     ftrace_recorder_parse_errors, Error, "The recorder could not read some pages of the kernel's buffer, so events are missing";
+    ftrace_abi_errors_skipped_zero_data_length, Info, "Pages of the kernel's buffer that ended in zeros, which loses no event";
     ftrace_bundle_tokenizer_errors, Error, "Kernel events lacked a CPU or a timestamp and were skipped";
     ftrace_missing_event_id, Error, "Kernel events had no content";
     ftrace_packet_before_tracing_start, Info, "Kernel events left in the buffer from before the recording started";
@@ -60,6 +61,7 @@ stats! {
     rss_stat_unknown_thread_for_mm_id, Info, "Memory updates for an address space whose owner is unknown";
     mm_unknown_type, Error, "Memory events of an unknown type were skipped";
     process_tracker_parent_pid_changed, Info, "Processes that were seen with a second parent";
+    cpu_info_unknown_cpu_features, Info, "CPUs with features that have no name here and are only in `cpu_features.raw_bitmap`";
     packages_list_has_read_errors, Error, "The device could not read its package list";
     packages_list_has_parse_errors, Error, "The device could not parse its package list";
     track_event_parser_errors, Info, "Track events, or arguments of them, that made no sense and were skipped";

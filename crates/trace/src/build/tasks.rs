@@ -13,6 +13,9 @@ pub type Tid = i64;
 /// Android gives each user this many Unix user ids.
 const IDS_PER_USER: u32 = 100_000;
 
+/// How many earlier threads with one id are searched for the one in a given process.
+const MAX_SHADOWED: usize = 256;
+
 /// Where a name came from. A name never replaces one from a source later in this list.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Naming {
@@ -219,9 +222,10 @@ impl Tasks {
         let upid = self.process(pid);
         // A marker with a wrong pid makes a second thread with the id. The next marker brings back the first.
         let mut newer = None;
-        let mut holder = self.find_thread(tid);
+        let (mut holder, mut searched) = (self.find_thread(tid), 0);
         while let Some(utid) = holder {
-            let older = self.thread_facts[utid.index()].shadows;
+            searched += 1;
+            let older = self.thread_facts[utid.index()].shadows.filter(|_| searched < MAX_SHADOWED);
             if !self.is_alive(utid) {
                 newer.inspect(|newer: &Utid| self.thread_facts[newer.index()].shadows = older);
             } else if self.threads.upid[utid].get().is_none_or(|known| known == upid) {

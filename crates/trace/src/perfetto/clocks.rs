@@ -15,6 +15,10 @@ use crate::wire::{Decode, Decoded, messages};
 /// More clocks than any recorder puts in one snapshot. Each pair of them is stored.
 const MAX_READINGS: usize = 64;
 
+/// How many clocks the search for a route looks at. Each writer can have one of its own, so a search through
+/// all of them, for each of them, would be quadratic.
+const MAX_SEARCHED: usize = 128;
+
 /// A clock. Numbers 64 to 127 are private to the sequence of packets that defines them.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct ClockId {
@@ -30,6 +34,10 @@ impl ClockId {
 
     pub fn new(number: u32, sequence: u32) -> Self {
         Self { number, sequence: if (64..128).contains(&number) { sequence } else { 0 } }
+    }
+
+    fn is_system(self) -> bool {
+        self.number < 64
     }
 
     fn name(self) -> Option<&'static str> {
@@ -65,6 +73,7 @@ struct Clock {
     last_timestamp: i64,
     /// Whether it was set back, as wall time can be. One of its values may then mean two moments.
     is_ambiguous: bool,
+    /// The clocks that share a snapshot with it, the system's before the writers' own.
     neighbours: Vec<ClockId>,
 }
 
@@ -161,6 +170,12 @@ impl Clocks {
         Some(converted)
     }
 
+    /// The time of one of the tracing service's own events, which it takes from boot time whatever the trace's
+    /// clock is. Without a snapshot to convert by, it stays as it is.
+    pub fn service_time(&mut self, value: i64) -> Timestamp {
+        self.trace_clock.and_then(|_| self.convert(ClockId::BOOTTIME, value)).unwrap_or(Timestamp(value))
+    }
+
     fn link(&mut self, reading: &Reading, all: &[Reading]) {
         let now = reading.nanoseconds();
         let new = || Clock {
@@ -173,7 +188,8 @@ impl Clocks {
         (clock.last_snapshot, clock.last_timestamp) = (*reading, now);
         for other in all.iter().filter(|other| other.clock != reading.clock) {
             let pairs = self.pairs.entry((reading.clock, other.clock)).or_insert_with(|| {
-                clock.neighbours.push(other.clock);
+                let before = |known: &ClockId| known.is_system() || !other.clock.is_system();
+                clock.neighbours.insert(clock.neighbours.partition_point(before), other.clock);
                 self.stranded.clear();
                 Vec::new()
             });
@@ -213,7 +229,7 @@ impl Clocks {
                 route.reverse();
                 return Some(route);
             }
-            for &next in &clock.neighbours {
+            for &next in clock.neighbours.iter().take(MAX_SEARCHED - reached_from.len()) {
                 reached_from.entry(next).or_insert_with(|| {
                     queue.push_back(next);
                     id

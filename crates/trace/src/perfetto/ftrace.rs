@@ -64,6 +64,8 @@ pub fn importer(id: u32) -> Option<Importer> {
         14 | 15 => |out, _, event| power::clock(out, event, &power::CLOCK_STATE),
         16 => |out, _, event| power::clock(out, event, &power::CLOCK_RATE),
         18 => |out, _, event| tasks::blocked_reason(out, event),
+        46 => |out, _, event| memory::reclaim_begin(out, event),
+        47 => |out, _, event| memory::reclaim_end(out, event),
         50 => |out, memory, event| memory.binder.transaction(out, event),
         51 => |out, memory, event| memory.binder.received(out, event),
         53 => |out, _, event| binder::lock(out, event),

@@ -33,6 +33,9 @@ use super::track_event;
 use crate::build::Builder;
 use crate::wire::Decoded;
 
+/// The field of `TracePacket` that says what the tracing service did.
+pub const SERVICE_EVENT: u32 = 69;
+
 /// A packet's content, when its turn has come.
 pub struct Timed<'a> {
     pub ts: Timestamp,
@@ -97,7 +100,7 @@ pub fn importer(number: u32) -> Option<Importer> {
         64 => InTimeOrder(|_, memory, packet| memory.profiles.obfuscation(&packet)),
         66 => InTimeOrder(|out, memory, packet| memory.profiles.perf_sample(out, &packet)),
         67 => InFileOrder(|scan, _, bytes| cpu_info::import(scan.out, bytes)),
-        69 => InFileOrder(service::event),
+        SERVICE_EVENT => InFileOrder(service::event),
         70 => InTimeOrder(|out, _, packet| device_state::display(out, packet.ts, packet.bytes)),
         71 => InTimeOrder(|out, _, packet| device_state::gpu_memory(out, packet.ts, packet.bytes)),
         76 => InTimeOrder(|out, memory, packet| memory.frames.import(out, packet.ts, packet.bytes)),

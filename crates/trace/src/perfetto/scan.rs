@@ -208,6 +208,9 @@ impl<'a> Scan<'a> {
         let clock = (clock != 0).then(|| ClockId::new(clock, header.sequence));
         let ts = match (header.timestamp.map(u64::cast_signed), clock) {
             (None, _) => Ok(self.latest),
+            (Some(value), None) if matches!(packet.content, Content::Field(packets::SERVICE_EVENT, _)) => {
+                Ok(self.found.clocks.service_time(value))
+            }
             (Some(value), None) => Ok(Timestamp(value)),
             (Some(value), Some(clock)) => self.found.clocks.convert(clock, value).ok_or((clock, value)),
         };

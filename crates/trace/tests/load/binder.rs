@@ -85,3 +85,16 @@ fn an_error_ends_only_the_call_that_it_answers() {
     trace.at(110, 10).event(COMMAND, send).event(RETURN, dead).after(10).end();
     assert_eq!(rows(&load(&trace), "slice", "name dur"), ["outer 20", "binder transaction 5"]);
 }
+
+#[test]
+fn a_call_that_fails_after_a_callback_still_ends() {
+    let (send, reply, accepted, dead) = (id(0x4040_6300), id(0x4040_6301), id(0x7206), id(0x7205));
+    let mut trace = client_and_server();
+    trace.at(100, 10).event(COMMAND, send.clone()).event(SENT, id(1));
+    trace.at(110, 21).event(RECEIVED, id(1)).event(COMMAND, send).event(SENT, id(2));
+    trace.at(120, 10).event(RETURN, accepted.clone()).event(RECEIVED, id(2));
+    trace.at(130, 10).event(COMMAND, reply).event(SENT, id(3).int(5, 1)).event(RETURN, accepted);
+    trace.at(150, 10).event(RETURN, dead);
+    let slices = rows(&load(&trace), "slice", "track_id.utid.tid name dur");
+    assert_eq!([&slices[0], &slices[3]], ["10 binder transaction 50", "10 binder reply 10"]);
+}

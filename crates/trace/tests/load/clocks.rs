@@ -67,3 +67,28 @@ fn kernel_events_follow_the_primary_clock_and_their_own() {
     trace.packet(Message::new().int(10, 1).message(1, bundle));
     assert_eq!(rows(&load(&trace), "slice", "ts name"), ["210 own clock", "500 boot time"]);
 }
+
+#[test]
+fn the_recordings_start_is_converted_to_the_primary_clock() {
+    let reading = |clock: u32, value: i32| Message::new().int(1, clock).int(2, value);
+    let clocks =
+        Message::new().repeated(1, [reading(MONOTONIC, 0), reading(BOOTTIME, 1000)]).int(2, MONOTONIC);
+    let mut trace = TraceBuilder::new();
+    trace.packet(Message::new().message(6, clocks)).packet_at(1200, 69, Message::new().bool(2, true));
+    trace.at(1100, 7).instant("left over").after(400).instant("recorded");
+    assert_eq!(rows(&load(&trace), "slice", "ts name"), ["500 recorded"]);
+}
+
+#[test]
+fn a_route_is_found_past_many_writers_clocks() {
+    let mut trace = TraceBuilder::new();
+    for sequence in 1..1000 {
+        let readings = [64, MONOTONIC].map(|clock| Message::new().int(1, clock).int(2, 0));
+        trace.packet(Message::new().int(10, sequence).message(6, Message::new().repeated(1, readings)));
+    }
+    trace
+        .clock_snapshot(&[(MONOTONIC, 0), (REALTIME, 10)])
+        .clock_snapshot(&[(REALTIME, 10), (BOOTTIME, 500)]);
+    trigger(&mut trace, 64, 3);
+    assert_eq!(rows(&load(&trace), "slice", "ts"), ["503"]);
+}

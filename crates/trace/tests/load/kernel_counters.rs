@@ -69,3 +69,19 @@ fn fences_queue_on_their_timeline_and_block_their_waiter() {
         ["100 20 fence fence-gfx-4 1", "105 16 dma_fence_wait - 1", "120 10 fence fence-gfx-4 2"]
     );
 }
+
+#[test]
+fn direct_reclaim_is_a_slice_of_its_thread() {
+    let (begin, end) = (Message::new().int(1, 2), Message::new().int(1, 32));
+    let mut trace = TraceBuilder::new();
+    trace.at(100, 7).begin("work").event(47, end.clone());
+    trace.at(110, 7).event(46, begin).after(20).event(47, end).after(10).end();
+    assert_eq!(
+        rows(
+            &load(&trace),
+            "slice",
+            "name dur arg_set_id.direct_reclaim_order arg_set_id.direct_reclaim_nr_reclaimed"
+        ),
+        ["work 40 - -", "mm_vmscan_direct_reclaim 20 2 32"]
+    );
+}

@@ -64,3 +64,21 @@ fn what_the_recorder_lost_becomes_a_warning() {
     assert_eq!(lost.map(|name| stat(&trace, name)), [4, 6, 1]);
     assert_eq!(trace.warnings().len(), 3);
 }
+
+#[test]
+fn a_page_padded_with_zeros_is_no_loss() {
+    let warnings = |status: i32| {
+        load(TraceBuilder::new().packet_at(1, 34, Message::new().int(1, 2).int(9, status))).warnings().len()
+    };
+    assert_eq!([12, 11].map(warnings), [0, 1]);
+}
+
+#[test]
+fn cpu_features_have_names() {
+    let cpus = Message::new().repeated(1, [1, 6].map(|bits| Message::new().int(5, bits)));
+    let trace = load(TraceBuilder::new().packet(Message::new().message(67, cpus)));
+    let mut keys = rows(&trace, "_args", "key");
+    keys.retain(|key| key.contains("mte"));
+    assert_eq!(keys, ["cpu_features.mte", "cpu_features.mte3"]);
+    assert_eq!(stat(&trace, "cpu_info_unknown_cpu_features"), 1);
+}

@@ -87,3 +87,13 @@ fn proc_gives_names_and_memory() {
         ["20 mem.rss 4 2048", "20 oom_score_adj 4 -900", "20 mem.smaps.pss 4 1024"]
     );
 }
+
+#[test]
+fn an_id_is_searched_for_among_its_latest_holders_only() {
+    let mut trace = TraceBuilder::new();
+    for (ts, pid) in (1..).zip((1000..1300).chain([1200, 1000])) {
+        trace.at(ts, 7).print(format!("I|{pid}|stray"));
+    }
+    let writers = rows(&load(&trace), "slice", "track_id.utid");
+    assert_eq!((writers[300] == writers[200], writers[301] == writers[0]), (true, false));
+}

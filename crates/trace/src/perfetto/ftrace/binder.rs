@@ -31,6 +31,9 @@ const BC_TRANSACTION: u32 = 0x4040_6300;
 const BC_TRANSACTION_SG: u32 = 0x4048_6311;
 const BC_REPLY: u32 = 0x4040_6301;
 const BC_REPLY_SG: u32 = 0x4048_6312;
+const BR_TRANSACTION_COMPLETE: u32 = 0x7206;
+const BR_ONEWAY_SPAM_SUSPECT: u32 = 0x7213;
+const BR_TRANSACTION_PENDING_FROZEN: u32 = 0x7214;
 const BR_DEAD_REPLY: u32 = 0x7205;
 const BR_FAILED_REPLY: u32 = 0x7211;
 const BR_FROZEN_REPLY: u32 = 0x7212;
@@ -55,8 +58,9 @@ struct InFlight {
 #[derive(Default)]
 pub struct Binder {
     in_flight: HashMap<i32, InFlight>,
-    /// Threads whose latest message was a call that is not one-way. An error returned to one ends the call.
-    calling: foldhash::HashSet<Utid>,
+    /// Threads with a message that the driver has yet to accept. An error returned to one is about that
+    /// message, and not about a call that it is nested in.
+    sending: foldhash::HashSet<Utid>,
     code_texts: HashMap<u32, Str>,
     flag_texts: HashMap<u32, Str>,
 }
@@ -104,7 +108,7 @@ impl Binder {
         out.annotate(slice, &args);
         self.in_flight.insert(message.id, InFlight { message, from_tid, track, slice });
         if !message.is_reply && message.flags & ONE_WAY == 0 {
-            self.calling.insert(event.utid);
+            self.sending.remove(&event.utid);
         }
         Ok(())
     }
@@ -129,19 +133,22 @@ impl Binder {
         Ok(())
     }
 
-    /// A thread asks the driver to send something. Until that is reported as sent, an error is about it.
+    /// A thread asks the driver to send something.
     pub fn command(&mut self, event: &FtraceEvent<'_>) -> Decoded {
         if let BC_TRANSACTION | BC_TRANSACTION_SG | BC_REPLY | BC_REPLY_SG = event.fields::<Command>()?.code {
-            self.calling.remove(&event.utid);
+            self.sending.insert(event.utid);
         }
         Ok(())
     }
 
     /// A call whose server died or is frozen gets an error in place of a reply.
     pub fn returned(&mut self, out: &mut Builder, event: &FtraceEvent<'_>) -> Decoded {
-        if let BR_DEAD_REPLY | BR_FAILED_REPLY | BR_FROZEN_REPLY = event.fields::<Command>()?.code
-            && self.calling.remove(&event.utid)
-        {
+        let failed = match event.fields::<Command>()?.code {
+            BR_DEAD_REPLY | BR_FAILED_REPLY | BR_FROZEN_REPLY => true,
+            BR_TRANSACTION_COMPLETE | BR_ONEWAY_SPAM_SUSPECT | BR_TRANSACTION_PENDING_FROZEN => false,
+            _ => return Ok(()),
+        };
+        if !self.sending.remove(&event.utid) && failed {
             let track = out.thread_track(event.utid);
             if unfinished(out, track, CALL)
                 .is_some_and(|call| out.unfinished(track, Str::NULL, Str::NULL) == Some(call))

@@ -207,3 +207,33 @@ pub fn gpu_memory(out: &mut Builder, ts: Timestamp, gpu: u32, pid: u32, bytes: u
         out.set_counter(ts, &PROCESS_GPU, &[gpu.into(), gpu.into(), upid.into()], bytes as f64);
     }
 }
+
+messages! {
+    struct ReclaimBegin { 1 order: i32, 2 may_write: i32, 3 flags: u32 }
+    struct ReclaimEnd { 1 pages: u64 }
+}
+
+const DIRECT_RECLAIM: &str = "mm_vmscan_direct_reclaim";
+
+/// A thread that needs memory when none is free has to reclaim some itself.
+pub fn reclaim_begin(out: &mut Builder, event: &FtraceEvent<'_>) -> Decoded {
+    let ReclaimBegin { order, may_write, flags } = event.fields()?;
+    let (track, name) = (out.thread_track(event.utid), out.strings.name(DIRECT_RECLAIM));
+    let slice = out.begin(event.ts, track, Str::NULL, name);
+    let args = [
+        ("direct_reclaim_order", ArgValue::Int(order.into())),
+        ("direct_reclaim_may_writepage", ArgValue::Int(may_write.into())),
+        ("direct_reclaim_gfp_flags", ArgValue::Uint(flags.into())),
+    ];
+    out.annotate(slice, &args);
+    Ok(())
+}
+
+/// One that began before the trace did ends nothing.
+pub fn reclaim_end(out: &mut Builder, event: &FtraceEvent<'_>) -> Decoded {
+    let ReclaimEnd { pages } = event.fields()?;
+    let (track, name) = (out.thread_track(event.utid), out.strings.name(DIRECT_RECLAIM));
+    let slice = out.end_named(event.ts, track, Str::NULL, name);
+    out.annotate(slice, &[("direct_reclaim_nr_reclaimed", ArgValue::Uint(pages))]);
+    Ok(())
+}

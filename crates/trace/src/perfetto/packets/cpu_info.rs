@@ -1,8 +1,11 @@
 //! Each CPU's kind, capacity and frequencies.
 
-use crate::build::{Builder, MAX_CPUS};
+use crate::build::{Builder, MAX_CPUS, Stat};
 use crate::wire::{Decode, Decoded, messages};
 use crate::{ArgValue, CpuFrequency, CpuId};
+
+/// The features that have names, from the lowest bit up.
+const FEATURES: [&str; 2] = ["cpu_features.mte", "cpu_features.mte3"];
 
 messages! {
     struct Info<'a> { 1 cpus: Vec<Cpu<'a>> }
@@ -45,8 +48,11 @@ pub fn import(out: &mut Builder, bytes: &[u8]) -> Decoded {
             ]
         });
         let features = (cpu.features != 0).then_some(("cpu_features.raw_bitmap", cpu.features));
-        let args: Vec<_> =
+        let mut args: Vec<_> =
             registers.chain(features).map(|(key, value)| (key, ArgValue::Uint(value))).collect();
+        let named = (0..).zip(FEATURES).filter(|(bit, _)| cpu.features >> bit & 1 == 1);
+        args.extend(named.map(|(_, key)| (key, ArgValue::Bool(true))));
+        out.stats.add(Stat::cpu_info_unknown_cpu_features, (cpu.features >> FEATURES.len() != 0).into());
         if !args.is_empty() {
             out.trace.cpu.arg_set_id[id] = out.args(&args).into();
         }

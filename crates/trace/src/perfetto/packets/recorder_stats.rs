@@ -8,6 +8,9 @@ use crate::wire::{self, Decode, Decoded, messages};
 /// A field's number, and the name, severity and meaning of its statistic.
 type Counts = &'static [(u32, &'static str, Severity, &'static str)];
 
+/// The `FtraceParseStatus` of a page that the kernel filled up with zeros, as many do.
+const ZERO_PADDED_PAGE: u32 = 12;
+
 const SERVICE: Counts = &[
     (2, "traced_producers_connected", Info, "Processes connected to the tracing service"),
     (3, "traced_producers_seen", Info, "Processes that ever connected to the tracing service"),
@@ -167,7 +170,12 @@ pub fn ftrace(scan: &mut Scan<'_>, bytes: &[u8]) -> Decoded {
         let errors = stats.unknown.len() + stats.failed.len() + usize::from(!stats.atrace_errors.is_empty());
         out.set(Stat::ftrace_setup_errors, errors as i64);
     }
-    out.add(Stat::ftrace_recorder_parse_errors, stats.parse_errors.len() as i64);
+    for status in stats.parse_errors {
+        out.count(match status {
+            ZERO_PADDED_PAGE => Stat::ftrace_abi_errors_skipped_zero_data_length,
+            _ => Stat::ftrace_recorder_parse_errors,
+        });
+    }
 
     let phase = if is_end { "end" } else { "begin" };
     for message in stats.cpus {
