@@ -49,7 +49,7 @@ impl LaunchType {
 /// One launch of an activity, from the request until the system saw its window drawn.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Launch<'t> {
-    /// The system's number for it from Android 13; before that, its position in the trace.
+    /// The system's number for it from Android 13. Before that, or if numbers repeat, its position in the trace.
     pub id: i64,
     /// Its time.
     pub span: Span,
@@ -104,7 +104,7 @@ impl<'t> Startups<'t> {
         let mut launches = detect::launches(trace, &markers, rules);
         launches.sort_by_key(|launch| launch.id);
         let processes =
-            launches.iter().flat_map(|launch| processes::resumed(trace, &markers, launch)).collect();
+            launches.iter().flat_map(|launch| processes::resumed(trace, &markers, launch, rules)).collect();
         let mut startups = Self { trace, rules, markers, launches: Vec::new(), processes };
         launches.dedup_by_key(|launch| launch.id);
         for launch in &mut launches {

@@ -49,7 +49,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
     }
     if report.files_read > 0 {
         let text = match arguments.json {
-            true => format!("{:#}\n", json!({ "startups": report.json })),
+            true => escape_controls(&format!("{:#}\n", json!({ "startups": report.json }))),
             false => report.text.join("\n\n"),
         };
         let colour = destination.is_none() && AutoStream::choice(&io::stdout()) != ColorChoice::Never;
@@ -83,6 +83,18 @@ impl<'a> Report<'a> {
         self.files_read += 1;
         Ok(())
     }
+}
+
+/// JSON allows DEL and the C1 controls in strings as they are, but a terminal obeys them.
+fn escape_controls(json: &str) -> String {
+    let mut escaped = String::with_capacity(json.len());
+    for c in json.chars() {
+        match c {
+            '\x7f'..='\u{9f}' => escaped.push_str(&format!("\\u{:04x}", u32::from(c))),
+            _ => escaped.push(c),
+        }
+    }
+    escaped
 }
 
 fn to_json(file: &str, LaunchReport { launch, ttid, ttfd, reasons, .. }: &LaunchReport<'_>) -> Value {

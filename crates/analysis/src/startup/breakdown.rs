@@ -176,7 +176,7 @@ impl<'t> Divider<'t> {
 
         let first_seen = match self.rules {
             Rules::Perfetto => states.spans.first(),
-            Rules::Report => states.spans.first().or(spans.first()),
+            Rules::Report => states.spans.first().into_iter().chain(spans.first()).min(),
         };
         let delay = Span::between(window.span.ts, first_seen.map_or(window.span.ts, |span| span.ts));
         let piece =

@@ -12,9 +12,9 @@ use crate::slices::leading_integer;
 
 pub(super) fn launches<'t>(trace: &'t Trace, markers: &Markers<'t>, rules: Rules) -> Vec<Launch<'t>> {
     let mut launches = match api_level(trace, markers) {
-        33.. => by_launch_id(markers),
+        33.. => by_launch_id(markers, rules),
         29.. => numbered(by_intent(trace, markers, rules)),
-        _ => numbered(by_launching_slice(trace, markers)),
+        _ => numbered(by_launching_slice(trace, markers, rules)),
     };
     if rules == Rules::Report {
         launches.retain(|launch| launch.span.has_length());
@@ -52,8 +52,18 @@ fn numbered(mut launches: Vec<Launch<'_>>) -> Vec<Launch<'_>> {
 }
 
 /// From API 33: one slice spans the launch, and an instant with the same id tells how it ended.
-fn by_launch_id<'t>(markers: &Markers<'t>) -> Vec<Launch<'t>> {
-    let mut completed: HashMap<i64, Vec<_>> = HashMap::new();
+fn by_launch_id<'t>(markers: &Markers<'t>, rules: Rules) -> Vec<Launch<'t>> {
+    let spans =
+        markers.activities.iter().filter(|slice| slice.span.has_length() && !slice.label.contains(':'));
+    // Ids start again when the system server does, so a report tells their uses apart.
+    let mut starts: Vec<_> =
+        spans.clone().map(|slice| (leading_integer(slice.label), slice.span.ts)).collect();
+    starts.sort_unstable();
+    let key = |id, ts| match rules {
+        Rules::Perfetto => (id, 0),
+        Rules::Report => (id, starts.partition_point(|&start| start <= (id, ts))),
+    };
+    let mut completed: HashMap<_, Vec<_>> = HashMap::new();
     for instant in markers.activities.iter().filter(|slice| slice.span.dur == Duration::ZERO) {
         let mut parts = instant.label.split(':');
         let (Some(id), Some(outcome), Some(package)) = (parts.next(), parts.next(), parts.next()) else {
@@ -66,19 +76,18 @@ fn by_launch_id<'t>(markers: &Markers<'t>) -> Vec<Launch<'t>> {
             Some("-hot") => Some(LaunchType::Hot),
             Some(_) => None,
         };
-        let outcomes = completed.entry(leading_integer(id)).or_default();
+        let outcomes = completed.entry(key(leading_integer(id), instant.span.ts)).or_default();
         if let Err(at) = outcomes.binary_search(&(package, launch_type)) {
             outcomes.insert(at, (package, launch_type));
         }
     }
-    let spans =
-        markers.activities.iter().filter(|slice| slice.span.has_length() && !slice.label.contains(':'));
     let launches = spans.flat_map(|slice| {
         let id = leading_integer(slice.label);
-        let outcomes = completed.get(&id).into_iter().flatten();
+        let outcomes = completed.get(&key(id, slice.span.ts)).into_iter().flatten();
         outcomes.map(move |&(package, launch_type)| Launch { id, ..launch(slice.span, package, launch_type) })
     });
-    launches.collect()
+    let repeats = rules == Rules::Report && starts.windows(2).any(|pair| pair[0].0 == pair[1].0);
+    if repeats { numbered(launches.collect()) } else { launches.collect() }
 }
 
 /// API 29 to 32: a launch runs from an intent to the end of the `launching` slice that follows it, if the
@@ -92,6 +101,14 @@ fn by_intent<'t>(trace: &Trace, markers: &Markers<'t>, rules: Rules) -> Vec<Laun
             [.., last] if rules == Rules::Report => last,
             _ => return None,
         };
+        // An intent that launches nothing can come in the middle of a launch.
+        let next = match rules {
+            Rules::Report if target.span.end() > next => {
+                let later = within(&markers.launching, target.span.ts + Duration(1).., |slice| slice.span.ts);
+                later.first().map_or(trace.bounds.end, |slice| slice.span.ts)
+            }
+            _ => next,
+        };
         let ended = (intent..=next).contains(&target.span.end())
             && (rules == Rules::Perfetto || target.span.has_length());
         let succeeded = !within(&markers.successes, intent..=next, |&ts| ts).is_empty();
@@ -102,7 +119,7 @@ fn by_intent<'t>(trace: &Trace, markers: &Markers<'t>, rules: Rules) -> Vec<Laun
 
 /// Up to API 28: a cold or warm launch is its `launching` slice. A hot one has none, so any other resume
 /// counts, up to the end of the next frame.
-fn by_launching_slice<'t>(trace: &'t Trace, markers: &Markers<'t>) -> Vec<Launch<'t>> {
+fn by_launching_slice<'t>(trace: &'t Trace, markers: &Markers<'t>, rules: Rules) -> Vec<Launch<'t>> {
     let mut launches: Vec<_> =
         markers.launching.iter().map(|slice| launch(slice.span, slice.label, None)).collect();
     if markers.resumes.is_empty() {
@@ -111,13 +128,16 @@ fn by_launching_slice<'t>(trace: &'t Trace, markers: &Markers<'t>) -> Vec<Launch
     let finished: Vec<_> = launches.iter().map(|launch| launch.span).filter(|span| span.dur.0 >= 0).collect();
     let busy = merge_overlapping(&finished, Duration::ZERO);
     let mut frames = FrameSlices::new(trace).perfetto_frames();
-    frames.sort_by_key(|frame| frame.span.ts);
+    // Perfetto takes the next frame of any process, such as the launcher's.
+    let owner = |upid| if rules == Rules::Report { upid } else { None };
+    frames.sort_by_key(|frame| (owner(Some(frame.upid)), frame.span.ts));
 
     for resume in &markers.resumes {
         let ts = resume.span.ts;
         let explained = within(&busy, ..=ts, |span| span.ts).last().is_some_and(|span| ts <= span.end());
+        let own = within(&frames, owner(resume.upid)..=owner(resume.upid), |frame| owner(Some(frame.upid)));
         if let Some(frame) =
-            within(&frames, ts + Duration(1).., |frame| frame.span.ts).first().filter(|_| !explained)
+            within(own, ts + Duration(1).., |frame| frame.span.ts).first().filter(|_| !explained)
         {
             let process_name = resume.upid.map(|upid| trace.process.name[upid]).unwrap_or_default();
             let package =

@@ -9,7 +9,7 @@ use foldhash::{HashMap, HashMapExt};
 
 use super::breakdown::{Window, divide};
 use super::processes::ByName;
-use super::{Launch, Missing, Piece, Rules, Shown, Startups, missing};
+use super::{Launch, Missing, Piece, Rules, Startups, missing, within};
 
 /// A trace's launches, and what kept the analysis from saying more.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,6 +31,8 @@ pub struct LaunchReport<'t> {
     pub ttid: Option<Duration>,
     /// The time to full display, as Macrobenchmark defines it.
     pub ttfd: Option<Duration>,
+    /// Whether the app called `reportFullyDrawn`. That gives a `ttfd` only if a frame follows.
+    pub reported_fully_drawn: bool,
     /// Where the time went, largest first. If the main thread is known, they add up to the launch.
     pub reasons: Vec<ReasonTime<'t>>,
 }
@@ -62,6 +64,7 @@ pub fn explain(trace: &Trace) -> Explanation<'_> {
                 main_thread: resumed.or_else(|| named.get(&launch)),
                 ttid: None,
                 ttfd: None,
+                reported_fully_drawn: false,
                 reasons: Vec::new(),
             },
             display,
@@ -72,12 +75,19 @@ pub fn explain(trace: &Trace) -> Explanation<'_> {
 
     // A frame that is drawn after the app's next launch has begun belongs to that launch.
     let mut next_launch = HashMap::new();
+    let mut missing = missing::from_trace(&startups);
     for (report, display) in launches.iter_mut().rev() {
         let limit =
             next_launch.insert(report.launch.package, report.launch.span.ts).unwrap_or(Timestamp(i64::MAX));
-        let own =
-            |shown: Shown| (shown.frame.span.ts < limit.max(report.launch.span.end())).then_some(shown.after);
-        (report.ttid, report.ttfd) = (display.initial.and_then(own), display.full.and_then(own));
+        let limit = limit.max(report.launch.span.end());
+        let [initial, full] =
+            [display.initial, display.full].map(|shown| shown.filter(|shown| shown.frame.span.ts < limit));
+        [report.ttid, report.ttfd] = [initial, full].map(|shown| Some(shown?.after));
+        let calls = within(&startups.markers.fully_drawn, report.launch.span.ts..limit, |call| call.span.ts);
+        report.reported_fully_drawn = calls.iter().any(|call| Some(call.utid) == report.main_thread);
+        if initial.is_some_and(|shown| shown.frame.span.ts > report.launch.span.end()) {
+            missing.push(Missing::FirstFrame(report.launch.package));
+        }
     }
     let mut launches: Vec<_> = launches.into_iter().map(|(report, _)| report).collect();
 
@@ -86,7 +96,6 @@ pub fn explain(trace: &Trace) -> Explanation<'_> {
     };
     let windows: Vec<_> = launches.iter().filter_map(window).collect();
     let divided = divide(trace, &windows, Rules::Report);
-    let mut missing = missing::from_trace(&startups);
     for (report, pieces) in launches.iter_mut().filter(|report| report.main_thread.is_some()).zip(divided) {
         report.reasons = totals(trace, &pieces);
         missing.extend(missing::unfinished_slice(trace, &pieces));

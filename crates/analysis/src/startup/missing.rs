@@ -17,6 +17,8 @@ pub enum Missing<'t> {
         /// Whether the config shows that a launch would have been marked.
         recorded: bool,
     },
+    /// Nothing marks a launch, but part of the recording is lost.
+    Data,
     /// A launch had not finished when the trace ended.
     LaunchEnd {
         /// When it began.
@@ -34,6 +36,8 @@ pub enum Missing<'t> {
     Process(&'t str),
     /// This package drew no frame that the trace shows.
     Frames(&'t str),
+    /// This package's first frame in the trace began only after its launch had ended.
+    FirstFrame(&'t str),
     /// A slice of this name never ended, and was counted up to the end of its launch.
     SliceEnd(&'t str),
     /// The config left out these atrace categories, so their reasons are counted under others.
@@ -48,6 +52,12 @@ fn configured(trace: &Trace, value: &str) -> Option<bool> {
 
 fn has_category(trace: &Trace, category: &str) -> Option<bool> {
     configured(trace, &format!("atrace_categories: \"{category}"))
+}
+
+/// Whether the start or the end of the recording is not in the file.
+fn lost_a_stretch(trace: &Trace) -> bool {
+    let losses = ["trace_cut_off", "traced_buf_chunks_overwritten", "traced_buf_chunks_discarded"];
+    trace.stats.rows().any(|stat| stat.value > 0 && losses.contains(&&trace.strings[stat.name]))
 }
 
 pub(super) fn from_trace<'t>(startups: &Startups<'t>) -> Vec<Missing<'t>> {
@@ -72,6 +82,7 @@ pub(super) fn from_trace<'t>(startups: &Startups<'t>) -> Vec<Missing<'t>> {
             }
             _ if ended => Missing::LaunchStart,
             Some(false) => Missing::LaunchCategory,
+            _ if lost_a_stretch(trace) => Missing::Data,
             None if trace.slice.is_empty() => Missing::Slices,
             recorded => Missing::Launch { recorded: recorded.is_some() },
         });

@@ -4,12 +4,17 @@ use droidperf_trace::{Trace, Upid, Utid};
 use foldhash::{HashMap, HashMapExt};
 
 use super::markers::Markers;
-use super::{Launch, LaunchProcess, LaunchType, within};
+use super::{Launch, LaunchProcess, LaunchType, Rules, within};
 use crate::packages::{cut_name, package_of, process_name};
 use crate::slices::ThreadSlice;
 
 /// The processes of the launch's package that resumed an activity during it, oldest first.
-pub(super) fn resumed(trace: &Trace, markers: &Markers<'_>, launch: &Launch<'_>) -> Vec<LaunchProcess> {
+pub(super) fn resumed(
+    trace: &Trace,
+    markers: &Markers<'_>,
+    launch: &Launch<'_>,
+    rules: Rules,
+) -> Vec<LaunchProcess> {
     let during =
         |slices| within(slices, launch.span.ts..launch.span.end(), |slice: &ThreadSlice| slice.span.ts);
     let mut candidates: Vec<_> =
@@ -26,6 +31,12 @@ pub(super) fn resumed(trace: &Trace, markers: &Markers<'_>, launch: &Launch<'_>)
         }
     };
     let (mut found, others): (Vec<_>, Vec<_>) = candidates.into_iter().partition(in_package);
+    // Without a package list, `com.example.debug` passes for a process of `com.example`.
+    let is_own =
+        |&(upid, _): &(Upid, Utid)| process_name(trace, upid).split(':').next() == Some(launch.package);
+    if rules == Rules::Report && trace.package_list.is_empty() && found.iter().any(is_own) {
+        found.retain(is_own);
+    }
     if found.is_empty() {
         let cut = cut_name(launch.package);
         found.extend(others.into_iter().filter(|&(upid, utid)| {

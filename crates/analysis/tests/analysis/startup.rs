@@ -252,6 +252,81 @@ fn a_launch_inside_another_has_no_rows_but_is_reported() {
     assert_eq!(explain(&trace).launches[1].reasons.iter().map(|time| time.dur.0).sum::<i64>(), 400);
 }
 
+#[test]
+fn a_slice_before_the_first_state_is_not_launch_delay() {
+    let mut trace = device(34);
+    trace.at(1100, APP).slice("activityResume", 400);
+    trace.script(1600, APP).run(500).finish();
+    assert_eq!(
+        reasons(&load(trace.launch(LAUNCH))),
+        [("Running", 400), ("activity_resume", 400), ("launch_delay", 100), ("unknown", 100)]
+    );
+}
+
+#[test]
+fn a_package_with_a_longer_name_is_another_app() {
+    let mut trace = TraceBuilder::new();
+    trace.sdk(34).android().process(APP, 1, 10_050, PACKAGE).process(
+        400,
+        1,
+        10_051,
+        &format!("{PACKAGE}.debug"),
+    );
+    trace.at(1100, 400).slice("activityResume", 10);
+    trace.at(1200, APP).slice("activityResume", 300);
+    assert!(reasons(&load(trace.launch(LAUNCH))).contains(&("activity_resume", 300)));
+}
+
+#[test]
+fn a_launch_id_can_be_used_again() {
+    let again = Launch { ts: 5000, dur: 300, launch_type: "hot", activities: &[("a.b", 10)], ..LAUNCH };
+    let trace = load(device(34).launch(LAUNCH).launch(again));
+    let found: Vec<_> =
+        explain(&trace).launches.iter().map(|r| (r.launch.package, r.launch.span.dur.0)).collect();
+    assert_eq!(found, [(PACKAGE, 1000), ("a.b", 300)]);
+}
+
+#[test]
+fn an_intent_in_the_middle_does_not_hide_a_launch() {
+    let mut trace = device(30);
+    trace.at(1500, SYSTEM_SERVER).slice("MetricsLogger:launchObserverNotifyIntentStarted", 1);
+    let trace = load(trace.launch(Launch { sdk: 30, ..LAUNCH }));
+    let durations: Vec<_> = explain(&trace).launches.iter().map(|report| report.launch.span.dur.0).collect();
+    assert_eq!((durations, Startups::new(&trace).launches().len()), (vec![1000], 0));
+}
+
+#[test]
+fn an_old_hot_start_does_not_end_with_another_apps_frame() {
+    let mut trace = device(26);
+    trace.process(400, 1, 10_051, "launcher").thread(401, 400, "RenderThread");
+    trace.script(1010, 400).frame(None, 10, |launcher| launcher.run(10)).finish();
+    trace.script(1000, APP).work("activityResume", 50).frame(None, 30, |app| app.run(20)).run(100).finish();
+    let trace = load(&trace);
+    assert_eq!(explain(&trace).launches[0].launch.span.dur.0, 100);
+    assert_eq!(Startups::new(&trace).launches()[0].span.dur.0, 30);
+}
+
+#[test]
+fn a_late_first_frame_and_a_report_without_a_frame_are_told() {
+    let mut trace = device(34);
+    let mut app = trace.script(1100, APP);
+    app.work("activityResume", 50).sleep(5000).frame(Some(7), 10, |app| app.run(10));
+    app.run(50).work("reportFullyDrawn()", 5).finish();
+    let trace = load(trace.launch(LAUNCH));
+    let explained = explain(&trace);
+    assert_eq!(explained.missing, [Missing::FirstFrame(PACKAGE)]);
+    assert_eq!((explained.launches[0].ttfd, explained.launches[0].reported_fully_drawn), (None, true));
+}
+
+#[test]
+fn a_cut_off_trace_may_have_lost_its_launch() {
+    let mut trace = device(34);
+    trace.recorded_with(&[], &["am"]).script(10, APP).run(10).finish();
+    let bytes = [trace.to_bytes(), vec![0x0a, 0x40]].concat();
+    let trace = droidperf_trace::load(bytes.as_slice(), None, &|_| {}).unwrap();
+    assert_eq!(explain(&trace).missing, [Missing::Data]);
+}
+
 proptest! {
     #![proptest_config(crate::seeded(100))]
 

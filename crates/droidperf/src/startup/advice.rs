@@ -26,6 +26,12 @@ pub fn sentence(missing: &Missing<'_>, trace_start: Timestamp) -> String {
         Missing::Launch { recorded: false } => {
             "no launch found: either no app was launched, or the `am` atrace category was not recorded".into()
         }
+        Missing::Data => "no launch found, but part of the recording is lost: \
+            the file is cut off, or a trace buffer was too small"
+            .into(),
+        Missing::FirstFrame(package) => format!(
+            "the first frame of {package} began after its launch had ended, so its time to display may be too long"
+        ),
         Missing::LaunchEnd { ts, package } => format!(
             "the launch of {} at {} had not finished when the trace ended; record for longer",
             package.unwrap_or("an app"),

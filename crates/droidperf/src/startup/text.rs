@@ -28,7 +28,7 @@ pub fn launch(
     trace_start: Timestamp,
     report: &LaunchReport<'_>,
 ) -> fmt::Result {
-    let LaunchReport { launch, ttid, ttfd, reasons, .. } = report;
+    let LaunchReport { launch, ttid, ttfd, reported_fully_drawn, reasons, .. } = report;
     let kind = launch.launch_type.map_or("launch".to_owned(), |kind| format!("{} start", kind.name()));
     writeln!(out, "{BOLD}{}: {kind} in {}{BOLD:#}", printable(launch.package), millis(launch.span.dur))?;
     writeln!(
@@ -40,10 +40,10 @@ pub fn launch(
 
     let time = |dur: Option<Duration>| dur.map_or("-".to_owned(), millis);
     writeln!(out, "{:>11}  to initial display", time(*ttid))?;
-    let why_not = if ttid.is_some() && ttfd.is_none() {
-        ", which needs the app to call reportFullyDrawn()"
-    } else {
-        ""
+    let why_not = match (ttid, ttfd, reported_fully_drawn) {
+        (Some(_), None, true) => ", since no frame was drawn after reportFullyDrawn()",
+        (Some(_), None, false) => ", which needs the app to call reportFullyDrawn()",
+        _ => "",
     };
     writeln!(out, "{:>11}  to full display{DIM}{why_not}{DIM:#}", time(*ttfd))?;
     if launch.dur_without_trampoline != launch.span.dur {

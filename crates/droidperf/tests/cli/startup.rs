@@ -93,3 +93,13 @@ fn a_file_gets_no_colour_and_is_never_lost() {
     assert_eq!(run(folder.path(), &["startup", "cold", "-o", "cold"], b"").code, Some(1));
     assert_eq!(fs::read(folder.path().join("cold")).unwrap(), example_startup());
 }
+
+#[test]
+fn json_spells_out_every_control_character() {
+    const NAME: &str = "a\x7f\u{9b}2J";
+    let launch = Launch { sdk: 34, id: 1, ts: 10, dur: 10, launch_type: "hot", activities: &[(NAME, 1)] };
+    let bytes = TraceBuilder::new().sdk(34).android().launch(launch).to_bytes();
+    let json = run(Path::new("."), &["startup", "--json", "-"], &bytes).stdout;
+    assert!(json.is_ascii(), "{json}");
+    assert_eq!(serde_json::from_str::<Value>(&json).unwrap()["startups"][0]["package"], NAME);
+}
