@@ -36,6 +36,7 @@ fn start() -> Option<Child> {
         }
         None => Command::new("less"),
     };
-    // Quit if it fits on the screen, leave it there afterwards, and scroll long lines sideways.
-    command.env("LESS", env::var_os("LESS").unwrap_or("FSX".into())).stdin(Stdio::piped()).spawn().ok()
+    // Quit if it fits on the screen, scroll long lines sideways, and leave it there afterwards. Quit at Ctrl-C
+    // too: that ends this program, and the pager would then fight the shell for the terminal.
+    command.env("LESS", env::var_os("LESS").unwrap_or("FSXK".into())).stdin(Stdio::piped()).spawn().ok()
 }

@@ -209,7 +209,10 @@ impl ProfileOptions {
         let has_cpus = self.cpu.is_empty() || profile.samples.iter().any(|sample| sample.cpu.is_some());
         self.filter().select_samples(profile);
         if !had_samples {
-            output::warn(path, "There are no samples. Record for longer, or while the program is busy.");
+            // A warning has given the reason, if there is one.
+            let advice = " Record for longer, or while the program is busy.";
+            let advice = if profile.warnings.is_empty() { advice } else { "" };
+            output::warn(path, &format!("There are no samples.{advice}"));
         } else if profile.samples.is_empty() {
             let hint = match span.map(|span| [span.start(), span.end()].map(|time| time.0 as f64 / 1e9)) {
                 _ if !has_cpus => "The samples do not say which CPU they ran on.".into(),

@@ -71,6 +71,7 @@ pub struct Arguments {
     csv: bool,
     /// What separates the columns of --csv
     #[arg(long, value_name = "TEXT", default_value = ",", requires = "csv")]
+    #[arg(value_parser = clap::builder::NonEmptyStringValueParser::new())]
     csv_separator: String,
     /// Print JSON, with every function
     #[arg(long)]

@@ -158,6 +158,13 @@ pub enum BinaryKind {
     Unknown,
 }
 
+impl BinaryKind {
+    /// Whether a path is named like a file that holds dex code. An APK may also hold libraries.
+    pub fn names_dex(path: &str) -> bool {
+        [".dex", ".vdex", ".jar", ".apk"].iter().any(|suffix| path.ends_with(suffix))
+    }
+}
+
 /// A range of memory that showed a binary. Processes that put the same part of a file at different addresses
 /// may share the first one's.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

@@ -62,7 +62,8 @@ fn read(input: Input<'_>, options: &Options, out: &mut Builder) -> Result<(), Er
     let mut layout = Layout::read(&file)?;
     let mut scan = first_pass(&file, &mut layout, options, out)?;
     about::describe(&scan, &layout, out);
-    let events = about::add_events(&scan, layout.linux, out);
+    let off_cpu = about::traces_off_cpu(&scan, options.off_cpu.is_some());
+    let events = about::add_events(&scan, layout.linux, off_cpu, out);
     let dialect = about::dialect(&scan, layout.linux);
 
     let mut tasks = Tasks::new(take(&mut scan.changes), out);
@@ -84,7 +85,7 @@ fn read(input: Input<'_>, options: &Options, out: &mut Builder) -> Result<(), Er
         out.switches.push(Switch { time: timestamp(at.time), thread, on_cpu });
     }
     out.switches.sort_by_key(|switch| switch.time);
-    if about::traces_off_cpu(&scan) {
+    if off_cpu {
         refine::mark_off_cpu(out);
     }
     let dummies = scan.attrs.list.iter().zip(&events).filter(|(attr, _)| events::is_dummy(attr));
@@ -101,6 +102,8 @@ fn first_pass(
 ) -> Result<Scan, Error> {
     let mut scan = Scan::default();
     (scan.attrs, scan.finder) = (take(&mut layout.attrs), options.finder.clone());
+    // This machine's kernel would otherwise name the addresses of a phone's.
+    scan.features.presumed_foreign = !layout.linux && (layout.killed || layout.truncated);
     for (feature, range) in layout.features.clone() {
         if feature == features::INITIAL_MAPS {
             scan.section(file, range, false, out)?;

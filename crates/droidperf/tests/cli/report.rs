@@ -140,10 +140,17 @@ fn filters_choose_samples_in_every_command() {
 }
 
 #[test]
+fn an_empty_view_is_explained_by_its_own_cause() {
+    let stderr = run(recorded().path(), &["report", "--trace-offcpu", "off-cpu"], b"").stderr;
+    assert!(stderr.contains("no time off the CPU") && !stderr.contains("Record for longer"), "{stderr}");
+}
+
+#[test]
 fn mistakes_are_named() {
     let folder = recorded();
     fs::write(folder.path().join("short.data"), b"PERFILE2\x68\0\0\0\0\0\0\0\x90").unwrap();
-    let cases: [(&[_], _, _); 6] = [
+    let cases: [(&[_], _, _); 7] = [
+        (&["--csv", "--csv-separator", ""], 2, "--csv-separator"),
         (&["short.data"], 1, "short.data: corrupt profile: the header is cut off at byte 17"),
         (&["-e", "cycles"], 1, "there is no event cycles; the profile has cpu-clock"),
         (&["--symfs", "nowhere"], 1, "nowhere: "),

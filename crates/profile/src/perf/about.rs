@@ -44,8 +44,7 @@ pub fn dialect(scan: &Scan, linux: bool) -> Dialect {
 }
 
 /// Adds the events. Gives the one for each attr, and whether its weight comes from reading its counter.
-pub fn add_events(scan: &Scan, linux: bool, out: &mut Builder) -> Vec<(EventId, bool)> {
-    let off_cpu = traces_off_cpu(scan);
+pub fn add_events(scan: &Scan, linux: bool, off_cpu: bool, out: &mut Builder) -> Vec<(EventId, bool)> {
     let mut leader = None;
     let mut add = |(index, attr): (usize, &super::attr::Attr)| {
         let name = events::name(index, attr, &scan.features);
@@ -59,8 +58,11 @@ pub fn add_events(scan: &Scan, linux: bool, out: &mut Builder) -> Vec<(EventId, 
     scan.attrs.list.iter().enumerate().map(&mut add).collect()
 }
 
-pub fn traces_off_cpu(scan: &Scan) -> bool {
+/// Whether the samples of `sched:sched_switch` stand for time off the CPU. Linux perf has no mark for that, so
+/// there they are counts unless a view was `asked` for and the recording says when threads ran again.
+pub fn traces_off_cpu(scan: &Scan, asked: bool) -> bool {
     scan.features.facts.get("trace_offcpu").is_some_and(|value| value == "true")
+        || asked && !scan.switches.is_empty()
 }
 
 /// Adds the facts, the losses and the warnings.
@@ -112,6 +114,12 @@ pub fn describe(scan: &Scan, layout: &Layout, out: &mut Builder) {
         ));
     } else if scan.cut_at.is_some() {
         out.warn(format!("The records from byte {end} on are cut off."));
+    }
+    if (layout.killed || layout.truncated) && out.local && scan.features.build_ids.is_empty() {
+        out.warn(
+            "Names may come from the files that are now at the recorded paths, unchecked. They are wrong if one \
+             was rebuilt since, or if the recording is from another machine.",
+        );
     }
     if scan.has_instruction_trace {
         out.warn("The recording holds an instruction trace, such as ETM or Intel PT, which is not decoded.");

@@ -19,6 +19,7 @@ const ARCH: u64 = 6;
 const CPU_DESCRIPTION: u64 = 8;
 const COMMAND_LINE: u64 = 11;
 const EVENT_DESCRIPTIONS: u64 = 12;
+pub const DIRECTORY: u64 = 24;
 const FILES: u64 = 128;
 pub const META_INFO: u64 = 129;
 const UNWINDING_INDEX: u64 = 130;
@@ -55,6 +56,8 @@ pub struct Features {
     /// Whole files that the recording carries so that its stacks can be unwound.
     pub carried: HashMap<String, Source>,
     carried_index: Vec<(String, u64)>,
+    /// Whether it is taken to be from a phone although no feature says so.
+    pub presumed_foreign: bool,
 }
 
 messages! {
@@ -141,7 +144,7 @@ impl Features {
             let here = || std::fs::read_to_string(format!("/proc/sys/kernel/{setting}")).unwrap_or_default();
             self.facts.get(fact).is_none_or(|recorded| recorded == here().trim_end())
         };
-        [("host", "hostname"), ("kernel", "osrelease")].into_iter().all(same)
+        !self.presumed_foreign && [("host", "hostname"), ("kernel", "osrelease")].into_iter().all(same)
     }
 
     fn fact(&mut self, key: &str, value: String) {

@@ -161,14 +161,13 @@ impl<'a> Files<'a> {
     }
 
     fn kind_of(&self, path: &str, mapped: &Mapped<'_>) -> BinaryKind {
-        let holds_dex = || [".dex", ".vdex", ".jar", ".apk"].iter().any(|suffix| path.ends_with(suffix));
         match self.features.saved.get(path) {
             _ if mapped.kernel && path.starts_with(KERNEL) => BinaryKind::Kernel,
             _ if mapped.kernel => BinaryKind::KernelModule,
             _ if mapped.jit || is_jit_cache(path) => BinaryKind::Jit,
             Some(saved) if saved.kind == BinaryKind::Dex || !is_anonymous(path) => saved.kind,
             _ if is_anonymous(path) => BinaryKind::Unknown,
-            _ if holds_dex() && (mapped.data || !path.ends_with(".apk")) => BinaryKind::Dex,
+            _ if BinaryKind::names_dex(path) && (mapped.data || !path.ends_with(".apk")) => BinaryKind::Dex,
             _ => BinaryKind::Elf,
         }
     }

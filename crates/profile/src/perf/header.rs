@@ -90,6 +90,9 @@ impl Layout {
 
         let bits = &head[72..];
         let present = |feature: &u64| bits[*feature as usize / 8] >> (feature % 8) & 1 == 1;
+        if present(&super::features::DIRECTORY) {
+            return Err(Error::Unsupported("a part of the folder that `perf record --threads` writes"));
+        }
         layout.linux = present(&super::features::VERSION) && !present(&super::features::META_INFO);
         let table_size = (SECTION * (0..256).filter(present).count()) as u64;
         let table = read_range(file, data.end.min(size)..data.end.saturating_add(table_size).min(size))?;

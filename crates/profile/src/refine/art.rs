@@ -3,7 +3,8 @@
 use droidperf_symbols::{Mapping, method_name};
 use foldhash::HashMap;
 
-use crate::{BinaryKind, Builder, Frame, Function, FunctionId, Profile, StackId};
+use crate::formats::report_sample;
+use crate::{BinaryKind, Builder, Frame, Function, FunctionId, List, Profile, StackId};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 enum Role {
@@ -15,6 +16,12 @@ enum Role {
     Trampoline,
     Interpreted,
     Jit,
+}
+
+impl Role {
+    fn is_java(self) -> bool {
+        matches!(self, Self::Interpreted | Self::Jit)
+    }
 }
 
 /// What a stack's callees need to know of it.
@@ -42,14 +49,14 @@ fn role(profile: &Profile, function: &Function) -> Role {
 /// function of its dex twin.
 pub fn simplify(profile: &mut Builder) {
     let roles = profile.functions.map(|function| role(profile, function));
-    if !roles.iter().any(|role| matches!(role, Role::Interpreted | Role::Jit)) {
+    if !roles.iter().any(|role| role.is_java()) || was_simplified(profile, &roles) {
         return;
     }
     let name = |id: FunctionId| profile.strings.get(profile.functions[id].name).map(method_name);
     let in_dex = roles.ids().rev().filter(|&id| roles[id] == Role::Interpreted);
     let in_dex: HashMap<_, _> = in_dex.filter_map(|id| Some((name(id)?, id))).collect();
     let twin = |id| name(id).filter(|_| roles[id] == Role::Jit).and_then(|name| in_dex.get(name).copied());
-    let twins: crate::List<FunctionId, _> = roles.ids().map(twin).collect();
+    let twins: List<FunctionId, _> = roles.ids().map(twin).collect();
 
     profile.rewrite_stacks(|profile, (shown, caller): (_, State), id| {
         let frame = profile.frames[id];
@@ -74,6 +81,16 @@ pub fn simplify(profile: &mut Builder) {
         let shown = if in_runtime && !under_java { Some(profile.stack(shown, id)) } else { for_java };
         (shown, State { role, under_java, for_java })
     });
+}
+
+/// Whether `report-sample` has hidden the runtime already. It leaves libart's native methods without the
+/// trampolines that mark them, so they would be hidden next. It never leaves two frames of libart above Java.
+fn was_simplified(profile: &Profile, roles: &List<FunctionId, Role>) -> bool {
+    let enters_java = |stack| {
+        let mut roles = profile.walk(stack).map(|frame| roles[profile.frames[frame].function]);
+        roles.next().is_some_and(Role::is_java) && roles.take(2).eq([Role::Runtime; 2])
+    };
+    profile.format == report_sample::FORMAT.name && !profile.stacks.ids().any(enters_java)
 }
 
 /// Whether `stack` ends in the interpreter's frame for `method`. That is how a loop in it moves to compiled

@@ -39,7 +39,10 @@ pub fn weigh(profile: &mut Builder, view: Option<OffCpu>) {
     let Some((switch, sampled)) = switch_event(profile).filter(traced).zip(sampled) else {
         if view == Some(OffCpu::Off) {
             profile.samples.retain(|sample| sample.off_cpu);
-            profile.warn("There is no time off the CPU in this profile. Record with --trace-offcpu.");
+            profile.warn(
+                "There is no time off the CPU in this profile. Record with simpleperf's --trace-offcpu, or \
+                 with perf's `-e cpu-clock -e sched:sched_switch --switch-events`.",
+            );
         }
         return;
     };

@@ -1,11 +1,17 @@
 //! Java frames.
 
+use droidperf_profile::export::{Export, TARGETS};
+
 use super::*;
 
 const JIT: &str = "/data/local/tmp/perf.data_jit_app_cache:0-100";
 
 /// The stack that is shown for one that was recorded. Both go from the outermost frame in.
 fn shown(recorded: &str, options: &Options) -> String {
+    only_stack(&read(&recording(recorded), options).unwrap())
+}
+
+fn recording(recorded: &str) -> Vec<u8> {
     let files = [
         ("/apex/lib64/libart.so", SavedKind::Elf, &["Invoke", "Interpret", "Wait", "Lock"][..]),
         ("/system/boot.oat", SavedKind::Elf, &["art_jni_trampoline", "c.d.e"]),
@@ -21,9 +27,11 @@ fn shown(recorded: &str, options: &Options) -> String {
         recording.symbols(path, kind, &symbols).map(path, start, 0x1000, 0);
     }
     let address = |name| addresses.iter().find(|known| known.0 == name).unwrap().1;
-    recording.sample(1, &recorded.rsplit(';').map(address).collect::<Vec<_>>());
-    let profile = read(&recording.to_bytes(), options).unwrap();
-    let stack = stacks(&profile)[0].strip_suffix(" 1").unwrap().to_owned();
+    recording.sample(1, &recorded.rsplit(';').map(address).collect::<Vec<_>>()).to_bytes()
+}
+
+fn only_stack(profile: &Profile) -> String {
+    let stack = stacks(profile)[0].strip_suffix(" 1").unwrap().to_owned();
     assert_eq!(profile.stacks.len(), stack.split(';').count(), "no stack is left over");
     stack
 }
@@ -39,6 +47,18 @@ fn the_interpreter_is_hidden_and_the_rest_of_the_runtime_is_not() {
     for (recorded, expected) in cases {
         assert_eq!(shown(recorded, &Options::default()), expected);
         assert_eq!(shown(recorded, &Options { show_art_frames: true, ..Options::default() }), recorded);
+    }
+}
+
+#[test]
+fn the_runtime_is_hidden_once_on_the_way_through_a_report_sample_file() {
+    let recorded = recording("main;Invoke;Interpret;a.b.run;Invoke;art_jni_trampoline;Wait;Lock;futex");
+    let target = *TARGETS.iter().find(|target| target.name == "simpleperf-proto").unwrap();
+    for show_art_frames in [false, true] {
+        let profile = read(&recorded, &Options { show_art_frames, ..Options::default() }).unwrap();
+        let mut file = Vec::new();
+        Export::new(profile, target, None, "").unwrap().write(&mut file).unwrap();
+        assert_eq!(only_stack(&read(&file, &Options::default()).unwrap()), "main;a.b.run;Wait;futex");
     }
 }
 

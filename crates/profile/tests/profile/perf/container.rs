@@ -104,12 +104,14 @@ fn a_killed_recording_gives_the_samples_that_it_holds() {
     let recording = busy(PerfBuilder::linux().add_event(0, 0).clone(), 50);
     let end = recording.data_offset() + recording.records.len() - 20;
     // Linux perf leaves the size of the data at zero, and simpleperf leaves the whole header so.
-    for unwritten in [48..56, 0..104] {
+    for (unwritten, local) in [(48..56, true), (0..104, false)] {
         let mut bytes = recording.to_bytes()[..end].to_vec();
         bytes[unwritten].fill(0);
         let profile = read(&bytes, &Options::default()).unwrap();
         assert_eq!((profile.samples.len(), event_names(&profile)), (49, vec!["cpu-clock", "cpu-cycles"]));
         assert!(profile.warnings[0].starts_with("The recorder did not finish"), "{:?}", profile.warnings);
+        let unchecked = profile.warnings.iter().any(|warning| warning.contains("unchecked"));
+        assert_eq!((profile.local, unchecked), (local, local));
     }
     let profile = read(&recording.to_bytes()[..end], &Options::default()).unwrap();
     assert_eq!(profile.samples.len(), 49);
@@ -117,9 +119,22 @@ fn a_killed_recording_gives_the_samples_that_it_holds() {
 }
 
 #[test]
+fn this_machines_files_do_not_name_a_cut_simpleperf_recording() {
+    let recording = busy(PerfBuilder::simpleperf(), 5);
+    let bytes = &recording.to_bytes()[..recording.data_offset() + recording.records.len()];
+    assert!(!read(bytes, &Options::default()).unwrap().local);
+}
+
+#[test]
 fn a_finished_recording_without_records_has_no_warning() {
     let profile = load(&PerfBuilder::linux());
     assert!(profile.samples.is_empty() && profile.warnings.is_empty());
+}
+
+#[test]
+fn a_part_of_a_folder_is_not_taken_for_a_recording_without_samples() {
+    let bytes = PerfBuilder::linux().feature(24, 1u64.to_le_bytes()).to_bytes();
+    assert!(read(&bytes, &Options::default()).unwrap_err().to_string().contains("perf record --threads"));
 }
 
 #[test]

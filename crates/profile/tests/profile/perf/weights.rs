@@ -62,3 +62,14 @@ fn each_view_of_time_off_the_cpu() {
         assert_eq!(profile.events.len(), 1 + usize::from(off_cpu == Some(OffCpu::Apart)));
     }
 }
+
+#[test]
+fn linux_perfs_switches_are_counts_until_a_view_is_asked_for() {
+    let mut recording = with_app(PerfBuilder::linux());
+    recording.add_event(2, 47).meta("event_type_info", "sched:sched_switch,2,47");
+    recording.at(100, 10, 10).event(1).sample(1, &[LEAF]).switch(false).at(800, 10, 10).switch(true);
+    for (off_cpu, weight) in [(None, 1), (Some(OffCpu::Off), 700)] {
+        let profile = read(&recording.to_bytes(), &Options { off_cpu, ..Options::default() }).unwrap();
+        assert_eq!(by_event(&profile), [("sched:sched_switch", weight)]);
+    }
+}
