@@ -57,7 +57,7 @@ pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
         let message = "the trace is on standard input, so give the SQL as an argument or with -f";
         crate::Arguments::command().error(ErrorKind::MissingRequiredArgument, message).exit();
     }
-    output::check_apart(output.as_deref(), &trace)?;
+    [&*trace, sql_file].iter().try_for_each(|input| output::check_apart(output.as_deref(), input))?;
     let script = match sql {
         Some(sql) => Some(("query".into(), sql)),
         None if from_stdin && io::stdin().is_terminal() => None,

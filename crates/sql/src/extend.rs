@@ -6,7 +6,7 @@ use droidperf_table::Schema;
 
 use crate::error::bail;
 use crate::sqlite::Argument;
-use crate::{Aggregate, Call, ColumnSpec, Context, Datum, Frame, Output, Result, Used};
+use crate::{Aggregate, Call, ColumnSpec, Context, Datum, Frame, Output, Result, Wanted};
 
 /// What `INCLUDE PERFETTO MODULE` names.
 pub struct Module {
@@ -36,13 +36,13 @@ pub enum Item {
     Aggregate(&'static str, Option<usize>, fn() -> Box<dyn Aggregate>),
 }
 
-type MakeRows = Box<dyn Fn(&Context, Used) -> Result<Frame>>;
+type MakeRows = Box<dyn Fn(&Context, &Wanted) -> Result<Frame>>;
 
 /// What an [`Item::Using`] makes.
 pub struct VirtualTable {
     /// Its columns.
     pub columns: Vec<ColumnSpec>,
-    /// Computes its rows, for each statement that reads them. Columns that are not used may be left empty.
+    /// Computes its rows, for each statement that reads them.
     pub rows: MakeRows,
 }
 

@@ -44,6 +44,6 @@ pub use engine::{Context, Engine, Rows, Script, is_complete};
 pub use error::{Error, Location, Result};
 pub use extend::{Input, Item, Module, VirtualTable};
 pub use frame::{Frame, Vector};
-pub use scan::{ColumnSpec, Used};
+pub use scan::{ColumnSpec, Used, Wanted};
 pub use sqlite::{Aggregate, Call, Output};
 pub use syntax::{list, quote};

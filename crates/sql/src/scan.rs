@@ -4,6 +4,7 @@
 //! binary search and [`index`], passes batches of them through the [`filter`]s, and may [`fold`] or
 //! [`sort`] what is left.
 
+mod condition;
 mod cursor;
 mod facts;
 mod filter;
@@ -45,7 +46,17 @@ impl Used {
     }
 }
 
-pub(crate) type Compute = Box<dyn Fn(&Context, &[Input], Used) -> Result<Frame>>;
+/// What a query needs of a table that is computed for it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Wanted {
+    /// The other columns may be left empty.
+    pub columns: Used,
+    /// Columns, each with the SQL that would follow it in a `WHERE`, such as `> 5`. Rows that fail one may be left
+    /// out. Only a [`crate::VirtualTable`] gets any.
+    pub conditions: Vec<(usize, String)>,
+}
+
+pub(crate) type Compute = Box<dyn Fn(&Context, &[Input], &Wanted) -> Result<Frame>>;
 
 /// Where a relation's rows come from.
 pub(crate) enum Source {
@@ -101,6 +112,11 @@ impl Relation {
     /// The fewest and the most arguments.
     pub fn arity(&self) -> (usize, usize) {
         if let Source::Computed { arity, .. } = self.source { arity } else { (0, 0) }
+    }
+
+    /// Whether its rows depend on [`Wanted::conditions`], as those of a [`crate::VirtualTable`] may.
+    fn takes_conditions(&self) -> bool {
+        matches!(self.source, Source::Computed { arity: (0, 0), costly: true, .. })
     }
 
     /// Whether SQLite's mask of used columns has a bit for each that folding needs.

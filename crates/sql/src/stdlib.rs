@@ -22,6 +22,7 @@ pub(crate) static MODULES: &[Module] = &[
     module("prelude.span_join", "", intervals::span_join::ITEMS),
     module("prelude.strings", "", prelude::strings::ITEMS),
     module("prelude.profiles", include_str!("stdlib/prelude/profiles.sql"), &[]),
+    module("prelude.table_info", "", prelude::table_info::ITEMS),
     module("prelude.trace", include_str!("stdlib/prelude/trace.sql"), prelude::trace::ITEMS),
     module("prelude.tracks", include_str!("stdlib/prelude/tracks.sql"), &[]),
     module("prelude.window", "", prelude::window::ITEMS),

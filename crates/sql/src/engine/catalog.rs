@@ -56,10 +56,6 @@ impl Catalog {
     pub fn pending_names(&self, space: Space) -> impl Iterator<Item = String> {
         self.pending.keys().filter(move |(other, _)| *other == space).map(|(_, name)| name.clone())
     }
-
-    pub fn relation_named(&self, name: &str) -> Option<Rc<Relation>> {
-        self.relations.values().find(|relation| relation.name.eq_ignore_ascii_case(name)).cloned()
-    }
 }
 
 impl Item {
@@ -185,7 +181,7 @@ impl Context {
             let mut names: Vec<_> = self.catalog.borrow().pending_names(Space::Table).collect();
             names.sort();
             names.iter().try_for_each(|name| self.realize(Space::Table, name).map(drop))?;
-        } else if tokens(sql).any(|token| is_pragma(token.text)) {
+        } else if tokens(sql).any(|token| is_pragma(token.text) || token.is("perfetto_table_info")) {
             for name in tokens(sql).map(|token| token.text.trim_matches(['\'', '"', '`'])) {
                 _ = self.columns(&format!("SELECT * FROM {}", crate::quote(name)));
             }
@@ -203,7 +199,7 @@ impl Context {
                         costly,
                         body: fn(&Context, &[crate::Input]) -> Result<Frame>| {
             let compute =
-                Box::new(move |context: &Context, inputs: &[crate::Input], _| body(context, inputs));
+                Box::new(move |context: &Context, inputs: &[crate::Input], _: &_| body(context, inputs));
             Relation::new(name, columns, Source::Computed { compute, arity, costly })
         };
         self.add_relation(match *pending {
@@ -231,6 +227,11 @@ impl Context {
 
     pub(crate) fn relation(&self, number: usize) -> Option<Rc<Relation>> {
         self.catalog.borrow().relations.get(&number).cloned()
+    }
+
+    pub(crate) fn relation_named(&self, name: &str) -> Option<Rc<Relation>> {
+        let relations = &self.catalog.borrow().relations;
+        relations.values().find(|relation| relation.name.eq_ignore_ascii_case(name)).cloned()
     }
 
     pub(crate) fn forget_relation(&self, number: usize) {

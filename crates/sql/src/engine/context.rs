@@ -14,7 +14,7 @@ use crate::error::bail;
 use crate::scan::{Relation, Source};
 use crate::sqlite::{Db, Failure, Statement};
 use crate::syntax::{Text, macros, tokens};
-use crate::{ColumnSpec, Datum, Error, Frame, Input, Result, Used, Vector};
+use crate::{ColumnSpec, Datum, Error, Frame, Input, Result, Vector, Wanted};
 
 /// How deep functions and virtual tables may call one another.
 const MAX_DEPTH: usize = 10_000;
@@ -24,7 +24,7 @@ const MAX_RESULTS: usize = 16;
 struct Computed {
     relation: Rc<Relation>,
     inputs: Vec<Input>,
-    used: Used,
+    wanted: Wanted,
     frame: Rc<Frame>,
 }
 
@@ -212,17 +212,17 @@ impl Context {
     }
 
     /// The rows of a computed relation.
-    pub(crate) fn compute(&self, relation: &Rc<Relation>, inputs: &[Input], used: Used) -> Result<Rc<Frame>> {
+    pub(crate) fn compute(&self, relation: &Rc<Relation>, inputs: &[Input], wanted: &Wanted) -> Result<Rc<Frame>> {
         let (compute, costly) = match &relation.source {
             Source::Stored(frame) => return Ok(frame.clone()),
             Source::Computed { compute, costly, .. } => (compute, *costly),
         };
-        let run = || self.nested(&relation.name, || compute(self, inputs, used)).map(Rc::new);
+        let run = || self.nested(&relation.name, || compute(self, inputs, wanted)).map(Rc::new);
         if !costly {
             return run();
         }
         let same = |known: &Computed| {
-            Rc::ptr_eq(&known.relation, relation) && known.inputs == inputs && known.used == used
+            Rc::ptr_eq(&known.relation, relation) && known.inputs == inputs && known.wanted == *wanted
         };
         let known = self.results.borrow_mut().extract_if(.., |known| same(known)).next();
         let frame = known.map_or_else(run, |known| Ok(known.frame))?;
@@ -233,7 +233,7 @@ impl Context {
         results.push(Computed {
             relation: relation.clone(),
             inputs: inputs.into(),
-            used,
+            wanted: wanted.clone(),
             frame: frame.clone(),
         });
         Ok(frame)

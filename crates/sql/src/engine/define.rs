@@ -57,7 +57,7 @@ impl Context {
                 if !if_absent || self.kind_of(&name)?.is_none() {
                     let VirtualTable { columns, rows } =
                         create(self, &list(&arguments)).map_err(|error| text.blame(0, error))?;
-                    let compute = Box::new(move |context: &Context, _: &[_], used| rows(context, used));
+                    let compute = Box::new(move |context: &Context, _: &[_], wanted: &_| rows(context, wanted));
                     let source = Source::Computed { compute, arity: (0, 0), costly: true };
                     self.add_relation(Relation::new(&name, columns, source)).map_err(locate)?;
                 }

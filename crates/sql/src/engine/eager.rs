@@ -129,7 +129,7 @@ impl<'a> Select<'a> {
             let padded = at >= 2 && tokens[at - 2].is_any(&["LEFT", "OUTER"]);
             let mut after = tokens[at + 1..].iter().skip_while(|token| token.is("AS"));
             let next = after.next().filter(|next| !next.is(",") && !next.is_any(&AFTER_TABLE));
-            let relation = context.catalog.borrow().relation_named(&tokens[at].name()?)?;
+            let relation = context.relation_named(&tokens[at].name()?)?;
             let alias = next.unwrap_or(&tokens[at]).name()?;
             let starts_table = tokens[at - 1].is_any(&["FROM", "JOIN", ","]);
             (starts_table && !padded && relation.can_fold()).then_some(Candidate {

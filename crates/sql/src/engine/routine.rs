@@ -172,7 +172,7 @@ impl Context {
             );
         }
         routine.idle.borrow_mut().push(prepared);
-        let compute = Box::new(move |context: &Context, inputs: &[Input], _| {
+        let compute = Box::new(move |context: &Context, inputs: &[Input], _: &_| {
             let argument =
                 |index| if let Input::Value(value) = &inputs[index] { value.clone() } else { Datum::Null };
             routine.run(context, argument, |query| query.collect(context)).map(Frame::new)

@@ -1,5 +1,6 @@
 //! Runs a plan.
 
+use std::borrow::Cow;
 use std::ops::Range;
 use std::rc::Rc;
 
@@ -10,9 +11,9 @@ use super::fold::{Folded, Request};
 use super::index::Index;
 use super::plan::{Order, Plan};
 use super::sort::sort;
-use super::{Hidden, Relation, Source};
+use super::{Hidden, Relation, Source, Wanted, condition};
 use crate::engine::Handover;
-use crate::sqlite::Argument;
+use crate::sqlite::{Argument, Op};
 use crate::{Context, Datum, Frame, Input, Output, Result, Vector};
 
 /// The most rows tested at once. Batches start small, since a query may want only the first row.
@@ -68,7 +69,7 @@ pub(crate) struct Cursor {
     frame: Rc<Frame>,
     plan: Option<(usize, Rc<Plan>)>,
     /// What a computed relation's `frame` was made from.
-    inputs: Option<Vec<Input>>,
+    made_from: Option<(Vec<Input>, Wanted)>,
     /// One for each of the plan's terms.
     tests: Vec<(usize, Test)>,
     matchers: Vec<Matcher>,
@@ -90,7 +91,7 @@ impl Cursor {
             frame: relation.frame().cloned().unwrap_or_else(|| Rc::new(Frame::new(Vec::new()))),
             relation,
             plan: None,
-            inputs: None,
+            made_from: None,
             tests: Vec::new(),
             matchers: Vec::new(),
             candidates: Candidates::AllRows,
@@ -129,9 +130,15 @@ impl Cursor {
         let (operands, limits) = values.split_at(plan.terms.len());
         if let Source::Computed { .. } = self.relation.source {
             let inputs: Vec<_> = arguments.iter().map(|&argument| Input::new(argument)).collect();
-            if self.inputs.as_ref() != Some(&inputs) {
-                self.frame = context.compute(&self.relation, &inputs, plan.used)?;
-                self.inputs = Some(inputs);
+            let mut wanted = Cow::Borrowed(&plan.wanted);
+            for (term, &list) in plan.terms.iter().zip(operands) {
+                if term.op == Op::In && self.relation.takes_conditions() {
+                    wanted.to_mut().conditions.extend(condition::of_list(list)?.map(|sql| (term.column, sql)));
+                }
+            }
+            if !self.made_from.as_ref().is_some_and(|known| known.0 == inputs && known.1 == *wanted) {
+                self.frame = context.compute(&self.relation, &inputs, &wanted)?;
+                self.made_from = Some((inputs, wanted.into_owned()));
             }
         }
         self.tests.clear();
@@ -357,7 +364,7 @@ impl Cursor {
     pub fn hidden(&self, column: usize) -> Result<Output<'_>> {
         let request = self.plan.as_ref().and_then(|(_, plan)| plan.fold.as_ref()).map(|(_, request)| request);
         Ok(match self.relation.hidden(column) {
-            Some(Hidden::Argument(at)) => match self.inputs.as_ref().and_then(|inputs| inputs.get(at)) {
+            Some(Hidden::Argument(at)) => match self.made_from.as_ref().and_then(|(inputs, _)| inputs.get(at)) {
                 Some(Input::Value(value)) => Output::Datum(value.clone()),
                 _ => Output::NULL,
             },

@@ -6,7 +6,7 @@ use droidperf_table::Cells;
 
 use super::facts::ROW_NUMBER;
 use super::fold::Request;
-use super::{Hidden, Kind, Relation, Source, Used};
+use super::{Hidden, Kind, Relation, Source, Used, Wanted, condition};
 use crate::error::bail;
 use crate::sqlite::{Constraint, IndexInfo, Op};
 use crate::{Datum, Result};
@@ -46,7 +46,7 @@ pub(super) struct Plan {
     pub order: Order,
     /// The columns to group by, and the results for each group.
     pub fold: Option<(Vec<usize>, Request)>,
-    pub used: Used,
+    pub wanted: Wanted,
 }
 
 impl Relation {
@@ -158,7 +158,10 @@ impl Relation {
         taken.extend(request_at.map(|at| (at, true)));
         taken.iter().enumerate().for_each(|(position, &(at, exact))| info.take(at, position, exact));
 
-        let plan = Plan { arguments, terms, limits, order, fold, used };
+        let conditions = constraints.iter().filter(|_| self.takes_conditions());
+        let conditions = conditions.filter_map(condition::of_constraint).collect();
+        let wanted = Wanted { columns: used, conditions };
+        let plan = Plan { arguments, terms, limits, order, fold, wanted };
         let (rows, cost) = self.estimate(&plan);
         let mut plans = self.plans.borrow_mut();
         let number = plans.iter().position(|known| **known == plan).unwrap_or_else(|| {
@@ -220,6 +223,11 @@ impl Relation {
         };
         let distinct = |column| frame.map_or(total.sqrt(), |frame| frame.distinct(column));
         let (mut rows, mut tested, mut start) = (total, total, START_COST);
+        if self.takes_conditions() {
+            // Two scans must cost more than any one. Otherwise SQLite scans once for each side of an OR, and merges
+            // the rows by their numbers, which mean nothing across different conditions.
+            start += 4.0 * total;
+        }
         for term in &plan.terms {
             let share = match term.op {
                 Op::Eq | Op::Is => 1.0 / distinct(term.column),

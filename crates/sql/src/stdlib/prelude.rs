@@ -6,5 +6,6 @@ pub(super) mod macros;
 pub(super) mod math;
 pub(super) mod relatives;
 pub(super) mod strings;
+pub(super) mod table_info;
 pub(super) mod trace;
 pub(super) mod window;

@@ -7,7 +7,7 @@ use super::timeline::{KEYS, Partitioner, Timeline, Times};
 use crate::error::bail;
 use crate::scan::compare;
 use crate::syntax::tokens;
-use crate::{ColumnSpec, Context, Frame, Item, Result, Used, Vector, VirtualTable, quote};
+use crate::{ColumnSpec, Context, Frame, Item, Result, Vector, VirtualTable, Wanted, quote};
 
 pub(crate) const ITEMS: &[Item] = &[
     Item::Using("span_join", |context, arguments| create(context, arguments, JoinKind::Inner)),
@@ -56,13 +56,26 @@ impl Side {
         Ok(Self { table: table.into(), has_dur, partition, others })
     }
 
-    /// `ts`, `dur`, the partition if there is one, and those of the other columns that are `wanted`.
-    fn read(&self, context: &Context, wanted: impl Fn(usize) -> bool) -> Result<Frame> {
-        let others = self.others.iter().enumerate().filter(|&(at, _)| wanted(at)).map(|(_, column)| column);
+    /// `ts`, `dur`, the partition if there is one, and those of the other columns that are `wanted`. In the join,
+    /// those start at `offset`.
+    ///
+    /// As in Perfetto, conditions apply before the join, so `WHERE depth = 1` picks slices that do not overlap.
+    /// But on an `optional` side, a row left out would come back as NULLs.
+    fn read(&self, context: &Context, wanted: &Wanted, offset: usize, optional: bool) -> Result<Frame> {
+        let condition = |(column, test): &(usize, String)| {
+            let column = match column.checked_sub(offset) {
+                Some(at) => self.others.get(at).filter(|_| !optional),
+                None => self.partition.as_ref().filter(|_| *column == KEYS),
+            };
+            Some(format!("{} {test}", quote(&column?.name)))
+        };
+        let conditions: Vec<_> = wanted.conditions.iter().filter_map(condition).collect();
+        let filter = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
+        let others = self.others.iter().zip(offset..).filter(|&(_, at)| wanted.columns.contains(at)).map(|(column, _)| column);
         let names: String =
             self.partition.iter().chain(others).map(|column| format!(", {}", quote(&column.name))).collect();
         context.query(&format!(
-            "SELECT ts, {}{names} FROM {}",
+            "SELECT ts, {}{names} FROM {}{filter}",
             if self.has_dur { "dur" } else { "0" },
             self.table
         ))
@@ -94,14 +107,16 @@ fn create(context: &Context, arguments: &[&str], kind: JoinKind) -> Result<Virtu
     if let Some(twice) = columns.iter().find(|column| !names.insert(column.name.to_ascii_lowercase())) {
         bail!("SPAN_JOIN: both {} and {} have a column {}; rename one", left.table, right.table, twice.name);
     }
-    Ok(VirtualTable { columns, rows: Box::new(move |context, used| join(context, kind, &sides, used)) })
+    Ok(VirtualTable { columns, rows: Box::new(move |context, wanted| join(context, kind, &sides, wanted)) })
 }
 
-fn join(context: &Context, kind: JoinKind, sides: &[Side; 2], used: Used) -> Result<Frame> {
+fn join(context: &Context, kind: JoinKind, sides: &[Side; 2], wanted: &Wanted) -> Result<Frame> {
+    let used = wanted.columns;
     let partitioned = sides.each_ref().map(|side| side.partition.is_some());
     let own = sides[0].first_other().max(sides[1].first_other());
     let offsets = [own, own + sides[0].others.len()];
-    let read = |side: usize| sides[side].read(context, |at| used.contains(offsets[side] + at));
+    let optional = [kind == JoinKind::Outer, kind != JoinKind::Inner];
+    let read = |side: usize| sides[side].read(context, wanted, offsets[side], optional[side]);
     let frames = [read(0)?, read(1)?];
 
     let mut partitioner = Partitioner::new(1);
