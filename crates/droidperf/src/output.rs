@@ -48,7 +48,7 @@ pub fn check_apart(output: Option<&Path>, input: &Path) -> anyhow::Result<()> {
     let output = output.and_then(|output| fs::canonicalize(output).ok());
     anyhow::ensure!(
         output.is_none() || output != fs::canonicalize(input).ok(),
-        "{}: the results would replace the trace",
+        "{}: the results would replace this input",
         input.display()
     );
     Ok(())

@@ -104,7 +104,9 @@ fn read_sql(path: &Path) -> anyhow::Result<String> {
         [0xfe, 0xff, rest @ ..] => wide(rest, u16::from_be_bytes),
         _ => String::from_utf8(bytes).ok(),
     };
-    Ok(text.filter(|text| !text.contains('\0')).context("the SQL is not UTF-8 text")?.replace("\r\n", "\n"))
+    let text = text.filter(|text| !text.contains('\0')).context("the SQL is not UTF-8 text")?;
+    // Where CR alone ends lines, the first comment would swallow the rest.
+    Ok(if text.contains('\n') { text.replace("\r\n", "\n") } else { text.replace('\r', "\n") })
 }
 
 #[derive(Clone, Copy)]

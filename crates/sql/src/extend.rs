@@ -50,14 +50,14 @@ pub struct VirtualTable {
 ///
 /// A query hands a table to an operator with the aggregate `__rows(columns)`, so the table may be a subquery, a
 /// common table expression, or depend on a function's parameters. The macro `__rows!(table, columns...)` spells
-/// that, and `__columns!(names...)` names the operator's columns:
+/// that, `__call!` encloses the call, and `__columns!(names...)` names the operator's columns:
 ///
 /// ```sql
 /// CREATE PERFETTO MACRO merge(source TableOrSubquery, gap Expr) RETURNS TableOrSubquery AS
-/// (SELECT __columns!(ts, dur) FROM __merge(__rows!($source, ts, dur), $gap));
+/// (SELECT __columns!(ts, dur) FROM __call!(__merge(__rows!($source, ts, dur), $gap)));
 /// ```
 ///
-/// Both macros take names one by one or in lists, as in `__rows!($source, ts, dur, $partition_columns)`.
+/// `__rows!` and `__columns!` take names one by one or in lists, as in `__rows!($source, ts, dur, $partition_columns)`.
 #[derive(Clone)]
 pub enum Input {
     /// A value.

@@ -61,12 +61,14 @@ fn sql_and_trace_come_from_anywhere() {
     let folder = folder.path();
     let saved = format!("\u{feff}-- Names.\r\n{NAMES};\r\n");
     fs::write(folder.join("narrow.sql"), &saved).unwrap();
+    fs::write(folder.join("returns.sql"), saved.replace('\n', "")).unwrap();
     fs::write(folder.join("wide.sql"), saved.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>())
         .unwrap();
     for (arguments, stdin) in [
         (&["query", "--no-ftrace-raw", "trace"][..], NAMES.into()),
         (&["query", "trace", &format!("-- Names.\n{NAMES}")], Vec::new()),
         (&["query", "trace", "-f", "narrow.sql"], Vec::new()),
+        (&["query", "trace", "-f", "returns.sql"], Vec::new()),
         (&["query", "-f", "wide.sql", "trace"], Vec::new()),
         (&["query", "-", NAMES], fs::read(folder.join("trace")).unwrap()),
     ] {
@@ -88,8 +90,9 @@ fn failures_name_their_cause_and_set_the_exit_code() {
         (
             &["query", "trace", NAMES, "-o", "trace"],
             1,
-            "droidperf: trace: the results would replace the trace",
+            "droidperf: trace: the results would replace this input",
         ),
+        (&["query", "trace", "-f", "bad.sql", "-o", "bad.sql"], 1, "droidperf: bad.sql: the results would"),
         (&["query", "trace", "--formt"], 2, "error: "),
         (&["query", "-"], 2, "error: the trace is on standard input"),
     ] {

@@ -10,6 +10,7 @@ use droidperf_trace::Trace;
 use foldhash::HashMap;
 
 use super::catalog::Catalog;
+use super::suggest::{Missing, pasted_character};
 use crate::error::bail;
 use crate::scan::{Relation, Source};
 use crate::sqlite::{Db, Failure, Statement};
@@ -38,8 +39,8 @@ pub struct Context {
     analyses: RefCell<HashMap<TypeId, Rc<dyn Any>>>,
     /// The running statement's costly results, the most recently used last.
     results: RefCell<Vec<Computed>>,
-    /// The last error that a callback gave SQLite, which keeps only the message.
-    raised: RefCell<Option<Error>>,
+    /// The last error that a callback gave SQLite, which keeps only the message; and whose callback that was.
+    raised: RefCell<Option<(Error, String)>>,
     depth: Cell<usize>,
     pub(crate) handover: Cell<super::Handover>,
     /// Statements to run when the running one ends.
@@ -56,7 +57,11 @@ pub(crate) struct Query {
 impl Query {
     #[inline]
     pub fn step(&mut self, context: &Context) -> Result<bool> {
-        self.statement.step().map_err(|failure| self.text.blame(0, context.recover(failure)))
+        self.statement.step().map_err(|failure| {
+            let (error, culprit) = context.recover(failure);
+            let call = tokens(&self.text).find(|token| token.is(&culprit));
+            self.text.blame(call.map_or(0, |token| token.start), error)
+        })
     }
 
     /// Reads every row.
@@ -150,15 +155,16 @@ impl Context {
         self.this.clone()
     }
 
-    pub(crate) fn raise(&self, error: Error) {
-        self.raised.replace(Some(error));
+    /// Keeps the error of the function or table `name`.
+    pub(crate) fn raise(&self, name: &str, error: Error) {
+        self.raised.replace(Some((error, name.into())));
     }
 
-    fn recover(&self, failure: Failure) -> Error {
+    fn recover(&self, failure: Failure) -> (Error, String) {
         self.raised
             .take()
-            .filter(|raised| raised.message() == failure.message)
-            .unwrap_or_else(|| failure.into())
+            .filter(|(raised, _)| raised.message() == failure.message)
+            .unwrap_or_else(|| (failure.into(), String::new()))
     }
 
     /// Runs `sql` after the running statement, during which the schema must not change.
@@ -178,7 +184,7 @@ impl Context {
                 Ok(statement) => return Ok(Query { columns: statement.column_names(), statement, text }),
                 Err(failure) => failure,
             };
-            let missing = super::suggest::Missing::from_message(&failure.message);
+            let missing = Missing::from_message(&failure.message);
             let named = || {
                 tokens(&text).find(|token| missing.as_ref().is_some_and(|missing| token.is(&missing.name)))
             };
@@ -189,13 +195,16 @@ impl Context {
                     .is_some_and(|rest| tokens(rest).take(5).any(|token| token.is(&missing.name))),
                 None => offset < text.len(),
             });
+            let offset = if failure.message == "incomplete input" { Some(text.len()) } else { offset };
+            let pasted = offset.and_then(|offset| pasted_character(text.get(offset..)?));
             let blame = |error| text.blame(offset.or_else(|| Some(named()?.start)).unwrap_or(0), error);
             match &missing {
                 Some(missing) if self.realize(missing.space, &missing.name).map_err(blame)? => {}
+                _ if pasted.is_some() => return Err(blame(Error::from(failure).with_help(pasted))),
                 Some(missing) => {
                     return Err(blame(Error::from(failure).with_help(self.suggest(missing, &text))));
                 }
-                None => return Err(blame(self.recover(failure))),
+                None => return Err(blame(self.recover(failure).0)),
             }
         }
     }
@@ -212,7 +221,12 @@ impl Context {
     }
 
     /// The rows of a computed relation.
-    pub(crate) fn compute(&self, relation: &Rc<Relation>, inputs: &[Input], wanted: &Wanted) -> Result<Rc<Frame>> {
+    pub(crate) fn compute(
+        &self,
+        relation: &Rc<Relation>,
+        inputs: &[Input],
+        wanted: &Wanted,
+    ) -> Result<Rc<Frame>> {
         let (compute, costly) = match &relation.source {
             Source::Stored(frame) => return Ok(frame.clone()),
             Source::Computed { compute, costly, .. } => (compute, *costly),

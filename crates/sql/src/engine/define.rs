@@ -57,7 +57,8 @@ impl Context {
                 if !if_absent || self.kind_of(&name)?.is_none() {
                     let VirtualTable { columns, rows } =
                         create(self, &list(&arguments)).map_err(|error| text.blame(0, error))?;
-                    let compute = Box::new(move |context: &Context, _: &[_], wanted: &_| rows(context, wanted));
+                    let compute =
+                        Box::new(move |context: &Context, _: &[_], wanted: &_| rows(context, wanted));
                     let source = Source::Computed { compute, arity: (0, 0), costly: true };
                     self.add_relation(Relation::new(&name, columns, source)).map_err(locate)?;
                 }
@@ -205,7 +206,8 @@ fn check_columns(name: &str, columns: &[String], schema: &[Field]) -> Result<Vec
     columns.iter().map(check).collect()
 }
 
-/// Gives a column one type, as in Perfetto: integers among floats become floats, and text never mixes with numbers.
+/// Gives a column one type, as in Perfetto: integers among floats become floats, even in a column declared `LONG`, and
+/// text never mixes with numbers.
 fn settle(vector: Vector, declared: Option<Type>) -> Result<Vector, String> {
     let values = || (0..vector.len()).map(|row| vector.cells().get(row));
     let r#type = match (declared, &vector) {
@@ -215,6 +217,7 @@ fn settle(vector: Vector, declared: Option<Type>) -> Result<Vector, String> {
         (None | Some(Type::Long), Vector::Ints(_) | Vector::Nulls(_))
         | (None | Some(Type::Double), Vector::Reals(_))
         | (None | Some(Type::String), Vector::Strs(_)) => return Ok(vector),
+        (Some(Type::Long), _) if values().any(|value| matches!(value, Value::Real(_))) => Type::Double,
         (Some(r#type), _) => r#type,
         (None, _) if values().any(|value| matches!(value, Value::Str(_))) => {
             return Err("mixes strings and numbers".into());

@@ -4,7 +4,7 @@ use super::catalog::Space;
 use crate::sqlite::Statement;
 use crate::stdlib::MODULES;
 use crate::syntax::parse::parse;
-use crate::syntax::tokens;
+use crate::syntax::{Class, tokens};
 use crate::{Context, Module, quote};
 
 /// A name that could not be found.
@@ -24,6 +24,19 @@ impl Missing {
         };
         Some(Self { space, name: name.into() })
     }
+}
+
+/// Advice if the first word of `sql` holds a character that web pages and word processors put in place of SQL's own.
+pub(super) fn pasted_character(sql: &str) -> Option<String> {
+    let word = tokens(sql).next().filter(|token| token.class == Class::Word)?;
+    word.text.chars().find_map(|found| {
+        let plain = match found {
+            '‘' | '’' | '“' | '”' => "a straight quote",
+            _ if found.is_whitespace() => "a plain space",
+            _ => return None,
+        };
+        Some(format!("replace the character U+{:04X} with {plain}", u32::from(found)))
+    })
 }
 
 impl Module {

@@ -133,7 +133,10 @@ impl Cursor {
             let mut wanted = Cow::Borrowed(&plan.wanted);
             for (term, &list) in plan.terms.iter().zip(operands) {
                 if term.op == Op::In && self.relation.takes_conditions() {
-                    wanted.to_mut().conditions.extend(condition::of_list(list)?.map(|sql| (term.column, sql)));
+                    wanted
+                        .to_mut()
+                        .conditions
+                        .extend(condition::of_list(list)?.map(|sql| (term.column, sql)));
                 }
             }
             if !self.made_from.as_ref().is_some_and(|known| known.0 == inputs && known.1 == *wanted) {
@@ -364,10 +367,12 @@ impl Cursor {
     pub fn hidden(&self, column: usize) -> Result<Output<'_>> {
         let request = self.plan.as_ref().and_then(|(_, plan)| plan.fold.as_ref()).map(|(_, request)| request);
         Ok(match self.relation.hidden(column) {
-            Some(Hidden::Argument(at)) => match self.made_from.as_ref().and_then(|(inputs, _)| inputs.get(at)) {
-                Some(Input::Value(value)) => Output::Datum(value.clone()),
-                _ => Output::NULL,
-            },
+            Some(Hidden::Argument(at)) => {
+                match self.made_from.as_ref().and_then(|(inputs, _)| inputs.get(at)) {
+                    Some(Input::Value(value)) => Output::Datum(value.clone()),
+                    _ => Output::NULL,
+                }
+            }
             Some(Hidden::FoldRequest) => request.map(|request| &*request.text).into(),
             Some(Hidden::Partial(at)) => match (&self.folded, request) {
                 (Some(folded), _) => Output::Cell(folded.result(at, self.row() as u32)?),

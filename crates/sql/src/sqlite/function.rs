@@ -171,7 +171,7 @@ unsafe extern "C" fn scalar(
             arguments: Argument::slice(values, count),
             target,
         };
-        Output::write((function.body)(&call), target, &context);
+        Output::write((function.body)(&call), &function.name, target, &context);
     }
 }
 
@@ -206,7 +206,7 @@ unsafe extern "C" fn step<const INVERSE: bool>(
             target,
         };
         if let Err(error) = if INVERSE { aggregate.inverse(&call) } else { aggregate.step(&call) } {
-            Output::write(Err(error), target, &context);
+            Output::write(Err(error), &function.name, target, &context);
         }
     }
 }
@@ -218,6 +218,7 @@ unsafe extern "C" fn value<const LAST: bool>(target: *mut ffi::sqlite3_context) 
         if let Some(context) = function.context.upgrade() {
             Output::write(
                 slot.get_or_insert_default().get_or_insert_with(function.body).value(),
+                &function.name,
                 target,
                 &context,
             );

@@ -139,9 +139,16 @@ impl Output<'_> {
     /// NULL.
     pub const NULL: Self = Self::Cell(Value::Null);
 
+    /// Gives SQLite the result of the function or table `name`.
+    ///
     /// # Safety
     /// `target` belongs to a call in progress on the database of `context`.
-    pub(super) unsafe fn write(result: Result<Self>, target: *mut ffi::sqlite3_context, context: &Context) {
+    pub(super) unsafe fn write(
+        result: Result<Self>,
+        name: &str,
+        target: *mut ffi::sqlite3_context,
+        context: &Context,
+    ) {
         // SAFETY: the caller's promise. SQLite copies what is transient, and frees the box once.
         unsafe {
             match result {
@@ -168,7 +175,7 @@ impl Output<'_> {
                 }
                 Err(error) => {
                     ffi::sqlite3_result_error(target, c_string(error.message()).as_ptr(), -1);
-                    context.raise(error);
+                    context.raise(name, error);
                 }
             }
         }

@@ -192,8 +192,8 @@ unsafe fn set_message(slot: *mut *mut c_char, message: &str) -> c_int {
 #[cold]
 unsafe fn fail(table: *mut ffi::sqlite3_vtab, context: &Context, error: Error) -> c_int {
     // SAFETY: the caller's promise.
-    let code = unsafe { set_message(&raw mut (*table).zErrMsg, error.message()) };
-    context.raise(error);
+    let (code, parts) = unsafe { (set_message(&raw mut (*table).zErrMsg, error.message()), parts(table)) };
+    context.raise(parts.as_ref().map_or("", |(_, relation)| &relation.name), error);
     code
 }
 
@@ -330,7 +330,7 @@ unsafe extern "C" fn column(
         let Scan { context, cursor, .. } = &*scan.cast::<Scan>();
         match cursor.cell(index as usize) {
             Some(value) => write_cell(value, target, context),
-            None => Output::write(cursor.hidden(index as usize), target, context),
+            None => Output::write(cursor.hidden(index as usize), "", target, context),
         }
     }
     ffi::SQLITE_OK

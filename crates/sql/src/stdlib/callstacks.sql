@@ -4,5 +4,5 @@ CREATE PERFETTO MACRO _callstack_summary_tree(samples TableOrSubquery) RETURNS T
   SELECT
     c1 AS id, c2 AS parent_id, c3 AS name, c4 AS mapping_name, c5 AS source_file, c6 AS line_number,
     c7 AS self_count, c8 AS cumulative_count
-  FROM __callstack_tree(__rows!($samples, callsite_id))
+  FROM __call!(__callstack_tree(__rows!($samples, callsite_id)))
 );

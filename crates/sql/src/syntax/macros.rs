@@ -2,7 +2,7 @@
 
 use std::rc::Rc;
 
-use super::{Class, Text, Token, closing, split, tokens};
+use super::{Class, Text, Token, closing, items, split, tokens};
 use crate::{Context, Error, Result};
 
 /// How deep calls may nest, through bodies and arguments.
@@ -10,6 +10,8 @@ const MAX_DEPTH: usize = 128;
 /// How many bytes the expansions of one statement may add up to. Each counts as at least `MIN_BYTES`.
 const MAX_BYTES: usize = 16 << 20;
 const MIN_BYTES: usize = 128;
+/// An error in a native macro's later arguments and list items points at the call.
+const MAX_PIECES: usize = 64;
 
 pub(crate) enum Macro {
     Sql {
@@ -97,7 +99,13 @@ impl Expander<'_> {
                 }
                 let arguments: Vec<&str> = expanded.iter().map(|argument| &**argument).collect();
                 let named = |error: Error| Error::new(format!("{}!: {}", name.text, error.message()));
-                out.push_generated(&generate(&arguments).map_err(named).map_err(blame)?, &call);
+                let generated = generate(&arguments).map_err(named).map_err(blame)?;
+                let pieces = expanded.iter().flat_map(|argument| {
+                    std::iter::once(0..argument.len())
+                        .chain(items(argument))
+                        .map(|range| argument.slice(range))
+                });
+                out.push_generated(&generated, &pieces.take(MAX_PIECES).collect::<Vec<_>>(), &call);
                 self.spend(out.len().max(MIN_BYTES)).map_err(blame)?;
             }
         }

@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::ops::{Deref, Range};
 use std::rc::Rc;
 
+use super::tokens;
 use crate::{Error, Location};
 
 struct Source {
@@ -78,6 +79,10 @@ impl Text {
     /// Appends part of `other`, which `call` brought here if it is a macro's body.
     pub fn push(&mut self, other: &Self, range: Range<usize>, call: Option<&Rc<Origin>>) {
         let Some(first) = other.origin(range.start).filter(|_| !range.is_empty()) else { return };
+        // `-$x` with the argument `-1` must not start a comment.
+        if self.text.ends_with('-') && other.text[range.clone()].starts_with('-') {
+            self.text.push(' ');
+        }
         let rest =
             other.parts[other.part(range.start) + 1..].iter().take_while(|(start, _)| *start < range.end);
         for (start, mut origin) in [(range.start, first)].into_iter().chain(rest.cloned()) {
@@ -87,8 +92,26 @@ impl Text {
         self.text.push_str(&other.text[range]);
     }
 
-    /// Appends text that nobody wrote, on behalf of `origin`.
-    pub fn push_generated(&mut self, text: &str, origin: &Origin) {
+    /// Appends `text`, which a macro made from `pieces` on behalf of `origin`. Those that it repeats keep their places.
+    pub fn push_generated(&mut self, text: &str, pieces: &[Self], origin: &Origin) {
+        let mut copied = 0;
+        for token in tokens(text) {
+            let is_here = |piece: &&Self| match token.is("(") {
+                true => piece.starts_with('(') && text[token.start..].starts_with(&piece.text),
+                false => token.text == piece.text,
+            };
+            if token.start >= copied
+                && let Some(piece) = pieces.iter().find(is_here)
+            {
+                self.push_unwritten(&text[copied..token.start], origin);
+                self.push(piece, 0..piece.len(), None);
+                copied = token.start + piece.len();
+            }
+        }
+        self.push_unwritten(&text[copied..], origin);
+    }
+
+    fn push_unwritten(&mut self, text: &str, origin: &Origin) {
         self.parts.push((self.text.len(), Origin { copied: false, ..origin.clone() }));
         self.text.push_str(text);
     }

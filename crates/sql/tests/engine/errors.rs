@@ -23,9 +23,33 @@ fn places_lead_through_macros_and_functions() {
     assert_eq!(places(&format!("{define}SELECT m!(1), oops FROM slice")), [(3, 15)]);
     assert_eq!(
         places("CREATE PERFETTO FUNCTION f() RETURNS LONG AS\nSELECT unhex('z');\n  SELECT f()"),
-        [(3, 3), (2, 1)]
+        [(3, 10), (2, 8)]
     );
     assert_eq!(places("CREATE PERFETTO VIEW v AS\nSELECT * FORM slice"), [(2, 10)]);
+}
+
+#[test]
+fn a_fault_in_an_operators_input_is_shown_there() {
+    let include = "INCLUDE PERFETTO MODULE intervals.*;\n";
+    let misspelt =
+        "SELECT * FROM _interval_intersect!((slice,\n(SELECT id, ts, durr AS dur FROM sched)), ())";
+    assert_eq!(places(&format!("{include}{misspelt}")), [(3, 17)]);
+    assert_eq!(
+        places(&format!("{include}SELECT * FROM _interval_intersect!((slice,\n  shed), ())")),
+        [(3, 3)]
+    );
+    for call in
+        ["interval_merge_overlapping!((SELECT 1 AS ts), 0)", "_interval_intersect!((slice, counter), ())"]
+    {
+        assert_eq!(failure(&format!("{include}SELECT * FROM {call}")).message(), "no such column: dur");
+    }
+}
+
+#[test]
+fn unfinished_and_pasted_text_is_pointed_out() {
+    assert_eq!(places("SELECT * FROM slice\nWHERE dur AND;"), [(2, 14)]);
+    assert_eq!(failure("SELECT\u{a0}1").help(), Some("replace the character U+00A0 with a plain space"));
+    assert_eq!(failure("SELECT ‘a’").help(), Some("replace the character U+2018 with a straight quote"));
 }
 
 #[test]

@@ -49,6 +49,48 @@ fn span_joins_keep_the_time_of_their_kind() {
 }
 
 #[test]
+fn conditions_apply_before_a_span_join() {
+    let engine = &mut tables();
+    answer(
+        engine,
+        "CREATE VIEW nested AS SELECT ts, dur, name, depth FROM slice;
+         CREATE VIEW halves AS SELECT 0 AS ts, 40 AS dur, 'it''s' AS half UNION ALL SELECT 40, 60, 'late';
+         CREATE VIRTUAL TABLE j USING span_join(nested, halves);
+         CREATE VIRTUAL TABLE l USING span_left_join(nested, halves)",
+    );
+    for table in ["j", "l"] {
+        let mut rows = |test: &str| answer(engine, &format!("SELECT ts, dur FROM {table} WHERE {test}"));
+        for test in ["depth = 2", "depth > 1.5", "name GLOB 'in*'", "name IN ('inner', 'none')"] {
+            assert_eq!(rows(test), "20,20 40,10", "{test}");
+        }
+        assert_eq!(rows("depth = 2 AND half = 'it''s'"), "20,20");
+    }
+    assert_eq!(answer(engine, "SELECT count(*) FROM l WHERE depth = 0 AND half IS NULL"), "0");
+}
+
+#[test]
+fn conditions_do_not_change_a_join_of_disjoint_spans() {
+    let engine = &mut tables();
+    for kind in ["span_join", "span_left_join", "span_outer_join"] {
+        answer(
+            engine,
+            &format!(
+                "CREATE VIRTUAL TABLE {kind}_j USING {kind}(a PARTITIONED cpu, b PARTITIONED cpu);
+                 CREATE TABLE {kind}_copy AS SELECT * FROM {kind}_j"
+            ),
+        );
+        for test in
+            ["cpu = 1", "cpu IN (2, 3)", "x IS NULL", "y IS NULL", "x != 'p'", "x = 'q' OR cpu = 2", "ts > 0"]
+        {
+            let [joined, copied] = ["j", "copy"].map(|table| {
+                answer(engine, &format!("SELECT * FROM {kind}_{table} WHERE {test} ORDER BY cpu, ts"))
+            });
+            assert_eq!(joined, copied, "{kind}: {test}");
+        }
+    }
+}
+
+#[test]
 fn a_table_without_partitions_joins_each_partition() {
     assert_eq!(joined("span_join(everywhere, a PARTITIONED cpu)", "*"), "25,5,1,9,2,q 30,5,2,9,1,r");
     assert_eq!(joined("span_join(everywhere, a PARTITIONED cpu)", "x"), "q r");

@@ -61,6 +61,10 @@ fn columns_have_one_type_and_match_their_schema() {
         "CREATE PERFETTO TABLE t AS SELECT -9223372036854775808 AS x; SELECT * FROM t WHERE x < 0",
         "-9223372036854775808",
     );
+    check(
+        "CREATE PERFETTO TABLE t(x DURATION) AS SELECT 1 AS x UNION ALL SELECT 2.5; SELECT * FROM t",
+        "1.0 2.5",
+    );
     refused("CREATE PERFETTO TABLE t AS SELECT 1 AS x UNION ALL SELECT 'a'", "mixes strings and numbers");
     refused("CREATE PERFETTO TABLE t(x LONG) AS SELECT 'a' AS x", "is declared LONG, but holds a STRING");
     refused("CREATE PERFETTO VIEW v(x LONG) AS SELECT 1 AS x, 2 AS y", "has a column y");
@@ -151,4 +155,26 @@ fn pragmas_see_tables_not_yet_used() {
 #[test]
 fn sql_cannot_reach_files() {
     refused("ATTACH ':memory:' AS other", "too many attached databases");
+}
+
+#[test]
+fn a_negative_argument_starts_no_comment() {
+    check("CREATE PERFETTO MACRO less(x Expr) RETURNS Expr AS 5-$x; SELECT less!(-2)", "7");
+}
+
+#[test]
+fn a_float_as_text_has_fifteen_digits() {
+    check("SELECT (0.1 + 0.2) || ' ' || (1.0 / 3)", "0.3 0.333333333333333");
+}
+
+#[test]
+fn table_info_describes_what_columns_hold() {
+    check(
+        "CREATE PERFETTO TABLE t AS SELECT column1 a, column2 b, column3 c, column4 d, column5 e
+         FROM (VALUES (0, 0, -1, 'x', 1e3), (1, 0, 4, NULL, 0.5), (2, 2, 4, 'y', 2.0));
+         SELECT name, col_type, nullable, sorted FROM perfetto_table_info('t')",
+        "a,id,0,0 b,uint32,0,1 c,int32,0,2 d,string,1,3 e,double,0,3 _auto_id,id,0,0",
+    );
+    check("SELECT name FROM perfetto_table_info('thread') LIMIT 2", "utid id");
+    refused("SELECT * FROM perfetto_table_info('args')", "args is not a PERFETTO TABLE");
 }

@@ -6,5 +6,5 @@ CREATE PERFETTO MACRO counter_leading_intervals(
   counter_table TableOrSubquery
 ) RETURNS TableOrSubquery AS (
   SELECT c3 AS id, c0 AS ts, c1 AS dur, c2 AS track_id, c4 AS value, c5 AS next_value, c6 AS delta_value
-  FROM __counter_intervals((SELECT __rows(ts, NULL, track_id, id, CAST(value AS REAL)) FROM $counter_table))
+  FROM __call!(__counter_intervals((SELECT __rows(ts, NULL, track_id, id, CAST(value AS REAL)) FROM $counter_table)))
 );

@@ -5,5 +5,5 @@ CREATE PERFETTO MACRO _interval_create(
   -- A table with `ts`.
   ends_table TableOrSubquery
 ) RETURNS TableOrSubquery AS (
-  SELECT __columns!(ts, dur) FROM __pair_times(__rows!($starts_table, ts), __rows!($ends_table, ts))
+  SELECT __columns!(ts, dur) FROM __call!(__pair_times(__rows!($starts_table, ts), __rows!($ends_table, ts)))
 );

@@ -28,7 +28,10 @@ fn call(arguments: &[&str]) -> Result<String> {
     let ids: String = (0..tables.len()).map(|table| format!("id_{table}, ")).collect();
     let inputs: String =
         tables.iter().map(|table| format!(", __rows!({table}, ts, dur, {keys}, id)")).collect();
-    Ok(format!("(SELECT __columns!(ts, dur, {ids}{keys}) FROM __intersect({}{inputs}))", list(keys).len()))
+    Ok(format!(
+        "(SELECT __columns!(ts, dur, {ids}{keys}) FROM __call!(__intersect({}{inputs})))",
+        list(keys).len()
+    ))
 }
 
 /// `__intersect(keys, tables...)`. Each table has `ts`, `dur`, that many key columns, and any others. The

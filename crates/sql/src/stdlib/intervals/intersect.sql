@@ -5,7 +5,7 @@
 -- The parts of a table's intervals that lie in one span of time: `id`, `ts` and `dur`.
 CREATE PERFETTO MACRO _interval_intersect_single(ts Expr, dur Expr, t TableOrSubquery) RETURNS TableOrSubquery AS (
   SELECT c2 AS id, c0 AS ts, c1 AS dur
-  FROM __intersect(0, __rows!($t, ts, dur, id), __rows!((SELECT $ts AS ts, $dur AS dur), ts, dur))
+  FROM __call!(__intersect(0, __rows!($t, ts, dur, id), __rows!((SELECT $ts AS ts, $dur AS dur), ts, dur)))
 );
 
 -- `_interval_intersect!` for two tables whose columns have other names.
@@ -15,11 +15,11 @@ CREATE PERFETTO MACRO _interval_intersect_with_col_names(
   agg_columns ColumnNameList
 ) RETURNS TableOrSubquery AS (
   SELECT __columns!(ts, dur, id_0, id_1, $agg_columns)
-  FROM __intersect(
+  FROM __call!(__intersect(
     __count!($agg_columns),
     __rows!($tab1, $ts_col1, $dur_col1, $agg_columns, $id_col1),
     __rows!($tab2, $ts_col2, $dur_col2, $agg_columns, $id_col2)
-  )
+  ))
 );
 
 -- Cuts time wherever an interval begins or ends, and numbers the pieces in `group_id`. Each piece has a row for

@@ -40,9 +40,9 @@ CREATE PERFETTO MACRO _mipmap_merged(
       SELECT
         c7 AS __part, c2 AS bucket_index, c3 AS ts, c5 AS group_hash, min(c4) AS id,
         row_number() OVER (PARTITION BY c7, c2 ORDER BY sum(c1) DESC, min(c6), c5) AS place
-      FROM __intersect(
+      FROM __call!(__intersect(
         1, __rows!($buckets, ts, dur, $part, bucket_index, ts), __rows!($source, ts, dur, $part, id, group_hash, ts)
-      )
+      ))
       GROUP BY c7, c2, c5
     ),
     -- Two counts of the winners keep the same difference for as long as one group goes on winning.

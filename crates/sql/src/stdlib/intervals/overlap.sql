@@ -10,7 +10,7 @@ CREATE PERFETTO MACRO intervals_overlap_count(
   dur_column ColumnName
 ) RETURNS TableOrSubquery AS (
   SELECT __columns!(ts, value)
-  FROM __overlap_count((SELECT __rows($ts_column, coalesce($dur_column, -1)) FROM $segments))
+  FROM __call!(__overlap_count((SELECT __rows($ts_column, coalesce($dur_column, -1)) FROM $segments)))
 );
 
 -- The same count within each group: `ts`, `value` and `group_name`.
@@ -25,7 +25,7 @@ CREATE PERFETTO MACRO intervals_overlap_count_by_group(
   group_column ColumnName
 ) RETURNS TableOrSubquery AS (
   SELECT __columns!(ts, value, group_name)
-  FROM __overlap_count((SELECT __rows($ts_column, coalesce($dur_column, -1), $group_column) FROM $segments))
+  FROM __call!(__overlap_count((SELECT __rows($ts_column, coalesce($dur_column, -1), $group_column) FROM $segments)))
 );
 
 -- Whether any finished interval of a table with `ts` and `dur` begins before the one before it ends.
@@ -58,11 +58,11 @@ CREATE PERFETTO MACRO _intervals_merge_root_and_children_by_intersection(
   SELECT
     c0 AS ts, c1 AS dur, c2 AS id, coalesce(c3, c4) AS parent_id, c4 AS root_id, c5 AS root_ts, c6 AS root_dur,
     c7 AS $key
-  FROM __intersect(
+  FROM __call!(__intersect(
     1,
     (SELECT __rows(ts, dur, $key, id, parent_id) FROM $children_table WHERE dur > 0),
     (SELECT __rows(ts, dur, $key, id, ts, dur) FROM $roots_table WHERE dur > 0)
-  )
+  ))
 );
 
 -- Cuts each root into pieces that do not overlap, as `root_id`, `id`, `ts` and `dur`. `id` is the innermost child
@@ -72,10 +72,10 @@ CREATE PERFETTO MACRO _intervals_flatten(
   children_with_roots_table TableOrSubquery
 ) RETURNS TableOrSubquery AS (
   SELECT c2 AS root_id, c3 AS id, c0 AS ts, c1 AS dur
-  FROM __flatten((
+  FROM __call!(__flatten((
     SELECT __rows(ts, dur, root_id, root_ts, root_dur, id, coalesce(parent_id, root_id))
     FROM $children_with_roots_table WHERE root_dur > 0 AND coalesce(dur, 1) > 0
-  ))
+  )))
 );
 
 -- Joins intervals that overlap or touch, and gives `ts` and `dur`. One whose `dur` is -1 lasts until the trace ends.
@@ -86,7 +86,7 @@ CREATE PERFETTO MACRO interval_merge_overlapping(
   epsilon Expr
 ) RETURNS TableOrSubquery AS (
   SELECT __columns!(ts, dur)
-  FROM __merge_overlapping((SELECT __rows(ts, dur) FROM $intervals WHERE dur >= -1), CAST($epsilon AS INT))
+  FROM __call!(__merge_overlapping((SELECT __rows(ts, dur) FROM $intervals WHERE dur >= -1), CAST($epsilon AS INT)))
 );
 
 -- Joins the finished intervals of each partition that overlap or touch: `ts`, `dur` and the partition columns.
@@ -97,5 +97,5 @@ CREATE PERFETTO MACRO interval_merge_overlapping_partitioned(
   partition_columns ColumnNameList
 ) RETURNS TableOrSubquery AS (
   SELECT __columns!(ts, dur, $partition_columns)
-  FROM __merge_overlapping(__rows!((SELECT * FROM $intervals WHERE dur >= 0), ts, dur, $partition_columns))
+  FROM __call!(__merge_overlapping(__rows!((SELECT * FROM $intervals WHERE dur >= 0), ts, dur, $partition_columns)))
 );

@@ -70,8 +70,17 @@ impl Side {
             Some(format!("{} {test}", quote(&column?.name)))
         };
         let conditions: Vec<_> = wanted.conditions.iter().filter_map(condition).collect();
-        let filter = if conditions.is_empty() { String::new() } else { format!(" WHERE {}", conditions.join(" AND ")) };
-        let others = self.others.iter().zip(offset..).filter(|&(_, at)| wanted.columns.contains(at)).map(|(column, _)| column);
+        let filter = if conditions.is_empty() {
+            String::new()
+        } else {
+            format!(" WHERE {}", conditions.join(" AND "))
+        };
+        let others = self
+            .others
+            .iter()
+            .zip(offset..)
+            .filter(|&(_, at)| wanted.columns.contains(at))
+            .map(|(column, _)| column);
         let names: String =
             self.partition.iter().chain(others).map(|column| format!(", {}", quote(&column.name))).collect();
         context.query(&format!(

@@ -25,9 +25,12 @@ fn columns() -> Vec<ColumnSpec> {
 }
 
 fn rows(context: &Context, inputs: &[Input]) -> Result<Frame> {
-    let Input::Value(Datum::Text(table)) = &inputs[0] else { bail!("perfetto_table_info takes a table's name") };
+    let Input::Value(Datum::Text(table)) = &inputs[0] else {
+        bail!("perfetto_table_info takes a table's name")
+    };
     let relation = context.relation_named(table);
-    let Some((relation, frame)) = relation.as_ref().and_then(|relation| Some((relation, relation.frame()?))) else {
+    let Some((relation, frame)) = relation.as_ref().and_then(|relation| Some((relation, relation.frame()?)))
+    else {
         bail!("perfetto_table_info: {table} is not a PERFETTO TABLE; try PRAGMA table_info({table})");
     };
     let own = relation.columns.iter().enumerate().map(|(at, column)| (&*column.name, frame.column(at)));
@@ -35,10 +38,13 @@ fn rows(context: &Context, inputs: &[Input]) -> Result<Frame> {
     for ((name, cells), id) in own.chain([("_auto_id", Cells::RowNumber)]).zip(0..) {
         let values = (0..frame.len()).map(|row| cells.get(row));
         let nullable = values.clone().any(|value| value == Value::Null);
-        let order = if nullable { Order::None } else { order(values.clone(), &context.strings()) };
+        let is_unknown = frame.is_empty() && !matches!(cells, Cells::RowNumber);
+        let order =
+            if nullable || is_unknown { Order::None } else { order(values.clone(), &context.strings()) };
         let col_type = if order == Order::RowNumbers { "id" } else { narrowest_type(values) };
         let [table, name, col_type] = [table, name, col_type].map(|text| Value::Str(context.intern(text)));
-        let row = [Value::Int(id), table, name, col_type, Value::Int(nullable.into()), Value::Int(order as i64)];
+        let row =
+            [Value::Int(id), table, name, col_type, Value::Int(nullable.into()), Value::Int(order as i64)];
         vectors.iter_mut().zip(row).for_each(|(vector, value)| vector.push(value));
     }
     Ok(Frame::new(vectors))

@@ -61,3 +61,16 @@ SELECT
 FROM slice JOIN _track ON _track.id = track_id
 WHERE track_id IN (SELECT id FROM _track WHERE type = 'android_actual_frame_timeline')
 ORDER BY slice.id;
+
+-- A value of `metadata` for one machine.
+CREATE PERFETTO FUNCTION extract_metadata_for_machine(machine_id LONG, name STRING) RETURNS ANY AS
+SELECT coalesce(str_value, int_value) FROM metadata WHERE name = $name AND machine_id = $machine_id LIMIT 1;
+
+-- A value of `metadata` for one trace file.
+CREATE PERFETTO FUNCTION extract_metadata_for_trace(trace_id LONG, name STRING) RETURNS ANY AS
+SELECT coalesce(str_value, int_value) FROM metadata WHERE name = $name AND trace_id = $trace_id LIMIT 1;
+
+-- A value of `metadata` for one machine in one trace file.
+CREATE PERFETTO FUNCTION extract_exact_metadata(machine_id LONG, trace_id LONG, name STRING) RETURNS ANY AS
+SELECT coalesce(str_value, int_value) FROM metadata
+WHERE name = $name AND machine_id = $machine_id AND trace_id = $trace_id LIMIT 1;

@@ -27,5 +27,7 @@ CREATE PERFETTO MACRO _slice_remove_nulls_and_reparent(
   column_name ColumnName
 ) RETURNS TableOrSubquery AS (
   SELECT __columns!(id, parent_id, depth, $column_name)
-  FROM __reparent((SELECT __rows(id, parent_id, depth, $column_name) FROM $slice_table WHERE $column_name NOT NULL))
+  FROM __call!(__reparent(
+    (SELECT __rows(id, parent_id, depth, $column_name) FROM $slice_table WHERE $column_name NOT NULL)
+  ))
 );
