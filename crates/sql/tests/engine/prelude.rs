@@ -116,3 +116,17 @@ fn clocks_convert_from_the_nearest_readings() {
     let sql = "SELECT to_monotonic(105), to_monotonic(150), to_monotonic(210), abs_time_str(101)";
     assert_eq!(answer(&mut engine(&trace), sql), "55,60,70,1970-01-02T00:00:00.000000001");
 }
+
+#[test]
+fn metadata_is_found_by_machine_and_trace() {
+    let mut trace = droidperf_fixture::TraceBuilder::new();
+    trace.at(0, 1).slice("work", 10);
+    let sql = "SELECT
+          count(*) > 0,
+          min(extract_metadata_for_machine(machine_id, name) IS extract_metadata(name) OR machine_id ISNULL),
+          min(extract_metadata_for_trace(trace_id, name) IS extract_metadata(name) OR trace_id ISNULL),
+          count(extract_metadata_for_trace(trace_id, name)) > 0,
+          count(extract_exact_metadata(9, trace_id, name))
+        FROM metadata";
+    assert_eq!(crate::answer(&mut crate::engine(&trace), sql), "1,1,1,1,0");
+}
