@@ -109,7 +109,9 @@ impl Report<'_> {
         let least = (self.base(table) as f64).abs() * self.arguments.percent_limit / 100.0;
         let cost = |row: &report::Row| if self.inclusive() { row.inclusive } else { row.own };
         let mut rows = table.ranked(self.inclusive());
-        rows.retain(|&row| (cost(&table.rows[row]) as f64).abs() >= least);
+        // A heap profile has a row for all code whose memory was freed again.
+        let happened = |row: &report::Row| cost(row) != 0 || row.own != 0 || row.samples > 0 || row.calls > 0;
+        rows.retain(|&id| happened(&table.rows[id]) && (cost(&table.rows[id]) as f64).abs() >= least);
         rows
     }
 }

@@ -140,6 +140,13 @@ fn filters_choose_samples_in_every_command() {
 }
 
 #[test]
+fn code_without_a_cost_has_no_row() {
+    let stacks = b"main;other;kept 3\nidle;wait 0\n";
+    let text = run(Path::new("."), &["report", "-", "--children"], stacks).stdout;
+    assert!(text.contains("other") && !text.contains("idle") && !text.contains("wait"), "{text}");
+}
+
+#[test]
 fn an_empty_view_is_explained_by_its_own_cause() {
     let stderr = run(recorded().path(), &["report", "--trace-offcpu", "off-cpu"], b"").stderr;
     assert!(stderr.contains("no time off the CPU") && !stderr.contains("Record for longer"), "{stderr}");
