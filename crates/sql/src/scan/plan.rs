@@ -9,7 +9,7 @@ use super::fold::Request;
 use super::{Hidden, Kind, Relation, Source, Used, Wanted, condition};
 use crate::error::bail;
 use crate::sqlite::{Constraint, IndexInfo, Op};
-use crate::{Datum, Result};
+use crate::{Datum, Frame, Result};
 
 /// The cost of testing one row here, where 1 is the cost of handing it to SQLite.
 const TEST_COST: f64 = 0.03;
@@ -110,6 +110,7 @@ impl Relation {
             (selectivity(term.op) * 100.0) as u32 + 100 * u32::from(is_pattern(term.op))
         });
         taken.extend(chosen.iter().map(|(at, term)| (*at, term.exact)));
+        let joined = chosen.iter().filter(|(at, _)| constraints[*at].literal.is_none()).count();
         let terms: Vec<_> = chosen.into_iter().map(|(_, term)| term).collect();
 
         let distinct = info.distinct();
@@ -162,7 +163,10 @@ impl Relation {
         let conditions = conditions.filter_map(condition::of_constraint).collect();
         let wanted = Wanted { columns: used, conditions };
         let plan = Plan { arguments, terms, limits, order, fold, wanted };
-        let (rows, cost) = self.estimate(&plan);
+        let (rows, cost) = match &self.source {
+            Source::Stored(frame) => estimate(frame, &plan),
+            Source::Computed { costly, .. } => guess(*costly, joined),
+        };
         let mut plans = self.plans.borrow_mut();
         let number = plans.iter().position(|known| **known == plan).unwrap_or_else(|| {
             plans.push(Rc::new(plan));
@@ -212,48 +216,45 @@ impl Relation {
             _ => Order::Sort(wanted),
         }
     }
+}
 
-    /// The rows that a scan gives, and its cost. A scan that repeats gets an index, so equality is always cheap.
-    fn estimate(&self, plan: &Plan) -> (f64, f64) {
-        let frame = self.frame();
-        let total = match &self.source {
-            Source::Stored(frame) => frame.len() as f64,
-            Source::Computed { costly: true, .. } => 10_000.0,
-            Source::Computed { .. } => 10.0,
+/// The rows that a scan gives, and its cost. A scan that repeats gets an index, so equality is always cheap.
+fn estimate(frame: &Frame, plan: &Plan) -> (f64, f64) {
+    let (total, distinct) = (frame.len() as f64, |column| frame.distinct(column));
+    let (mut rows, mut tested, mut start) = (total, total, START_COST);
+    for term in &plan.terms {
+        let share = match term.op {
+            Op::Eq | Op::Is => 1.0 / distinct(term.column),
+            Op::In => (8.0 / distinct(term.column)).min(0.5),
+            op => selectivity(op),
         };
-        let distinct = |column| frame.map_or(total.sqrt(), |frame| frame.distinct(column));
-        let (mut rows, mut tested, mut start) = (total, total, START_COST);
-        if self.takes_conditions() {
-            // Two scans must cost more than any one. Otherwise SQLite scans once for each side of an OR, and merges
-            // the rows by their numbers, which mean nothing across different conditions.
-            start += 4.0 * total;
+        rows *= share;
+        let range = is_range(term.op);
+        if matches!(term.op, Op::Eq | Op::Is | Op::In) || range && frame.is_sorted(term.column) {
+            tested *= share;
+            let by_id = matches!(frame.cells(term.column), Cells::RowNumber);
+            start += if by_id { 0.0 } else { 1.0 + (total + 1.0).log2() / 8.0 };
         }
-        for term in &plan.terms {
-            let share = match term.op {
-                Op::Eq | Op::Is => 1.0 / distinct(term.column),
-                Op::In => (8.0 / distinct(term.column)).min(0.5),
-                op => selectivity(op),
-            };
-            rows *= share;
-            let range = is_range(term.op);
-            if matches!(term.op, Op::Eq | Op::Is | Op::In)
-                || range && frame.is_some_and(|frame| frame.is_sorted(term.column))
-            {
-                tested *= share;
-                let by_id = frame.is_some_and(|frame| matches!(frame.cells(term.column), Cells::RowNumber));
-                start += if by_id { 0.0 } else { 1.0 + (total + 1.0).log2() / 8.0 };
-            }
-        }
-        let mut cost = start + tested * TEST_COST;
-        if let Some((keys, _)) = &plan.fold {
-            cost += rows * TEST_COST * (2 + 3 * keys.len()) as f64;
-            rows = rows.min(keys.iter().map(|&column| distinct(column)).product());
-        }
-        if matches!(plan.order, Order::Sort(_)) {
-            cost += rows * 0.3;
-        }
-        (rows, cost + rows)
     }
+    let mut cost = start + tested * TEST_COST;
+    if let Some((keys, _)) = &plan.fold {
+        cost += rows * TEST_COST * (2 + 3 * keys.len()) as f64;
+        rows = rows.min(keys.iter().map(|&column| distinct(column)).product());
+    }
+    if matches!(plan.order, Order::Sort(_)) {
+        cost += rows * 0.3;
+    }
+    (rows, cost + rows)
+}
+
+/// As [`estimate`], for rows that are yet to be computed, with `joined` terms whose values are not literals.
+///
+/// Two scans must look worse than any one, or SQLite scans once for each side of an OR. It would then merge rows by
+/// their numbers, which differ with the conditions, and test the arguments again with `=`, which NULL and tables fail.
+fn guess(costly: bool, joined: usize) -> (f64, f64) {
+    // A step that SQLite's coarse logarithms can see, and four of which leave more than half.
+    let rows = if costly { 10_000.0 } else { 10.0 } * 0.88_f64.powi(joined.min(4) as i32);
+    (rows, START_COST + rows)
 }
 
 fn is_range(op: Op) -> bool {

@@ -188,3 +188,16 @@ fn slices_know_their_nesting() {
     let sql = format!("SELECT id, parent_id, name FROM _slice_remove_nulls_and_reparent!({kept}, name)");
     assert_eq!(answer(engine, &sql), "0,NULL,outer 2,0,inner");
 }
+
+#[test]
+fn an_or_keeps_the_rows_of_operators_and_table_functions() {
+    let engine = &mut tables();
+    let both = "_interval_intersect!((a, c), (cpu)) i";
+    assert_eq!(answer(engine, &format!("SELECT ts FROM {both} WHERE id_0 = 3 OR dur = 9 ORDER BY 1")), "5");
+    let joined = format!("SELECT count() FROM a CROSS JOIN {both} ON id_0 = a.id OR i.ts = a.ts");
+    assert_eq!(answer(engine, &joined), "2");
+    let function =
+        "CREATE PERFETTO FUNCTION f(unused LONG) RETURNS TABLE(ts LONG, dur LONG) AS SELECT ts, dur FROM b;
+                    SELECT count() FROM f(NULL) JOIN a USING (ts) WHERE f.ts = 0 OR f.dur = 20";
+    assert_eq!(answer(engine, function), "2");
+}
