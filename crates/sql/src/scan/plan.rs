@@ -105,6 +105,10 @@ impl Relation {
             .enumerate()
             .filter_map(|(at, constraint)| Some((at, self.term(constraint)?)))
             .collect();
+        // A scan reads its whole `IN` list each time it starts, which in a join is once for each outer row.
+        let is_probe =
+            chosen.iter().any(|(at, term)| term.op == Op::Eq && constraints[*at].literal.is_none());
+        chosen.retain(|(_, term)| term.op != Op::In || !is_probe || self.takes_conditions());
         // The cheap and selective tests run first.
         chosen.sort_by_key(|(_, term)| {
             (selectivity(term.op) * 100.0) as u32 + 100 * u32::from(is_pattern(term.op))

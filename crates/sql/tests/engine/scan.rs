@@ -165,3 +165,16 @@ fn text_is_above_every_number() {
     assert_eq!(answer(&mut engine, "SELECT id FROM stored WHERE s > 3"), "0");
     assert_eq!(answer(&mut engine, "SELECT id FROM stored WHERE s < 3"), "");
 }
+
+#[test]
+fn a_join_does_not_reread_an_in_list_for_each_row() {
+    let engine = &mut crate::empty();
+    crate::answer(
+        engine,
+        "CREATE PERFETTO TABLE t AS SELECT column1 a, column2 b FROM (VALUES (1, 5), (2, 6))",
+    );
+    let join = "SELECT x.a FROM t x CROSS JOIN t y ON y.a = x.a AND y.b IN (SELECT b + 1 FROM t)";
+    assert_eq!(crate::answer(engine, join), "2");
+    assert!(!crate::answer(engine, &format!("EXPLAIN {join}")).contains("VInitIn"));
+    assert!(crate::answer(engine, "EXPLAIN SELECT a FROM t WHERE b IN (6, 7)").contains("VInitIn"));
+}
