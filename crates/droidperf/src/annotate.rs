@@ -5,7 +5,7 @@ mod json;
 mod text;
 
 use std::io::Write;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, bail};
@@ -19,12 +19,8 @@ use crate::{input, output, pager, report};
 /// Show a profile's costs by source line or by instruction
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The profile or trace, or - for standard input [default: perf.data]
-    #[arg(value_name = "FILE")]
-    file: Option<PathBuf>,
-    /// The same as FILE
-    #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
-    input: Option<PathBuf>,
+    #[command(flatten)]
+    input: input::ProfileFile,
     /// The folders to read source from. No other source is read
     #[arg(short, long, value_name = "DIR", num_args = 1.., aliases = ["source_dirs", "source-dir"])]
     source_dirs: Vec<PathBuf>,
@@ -141,12 +137,12 @@ impl View<'_> {
 
 pub fn run(mut arguments: Arguments) -> anyhow::Result<ExitCode> {
     // In `annotate --source-dirs src perf.data`, the last word is the file.
-    if arguments.file.is_none() && arguments.input.is_none() {
-        arguments.file = arguments.source_dirs.pop_if(|last| last.is_file() || input::is_stdin(last));
+    if !arguments.input.is_named() {
+        arguments.input.file = arguments.source_dirs.pop_if(|last| last.is_file() || input::is_stdin(last));
     }
     let project = Project::find()?;
     arguments.source_dirs.extend_from_slice(&project.source_dirs);
-    let path = arguments.file.as_deref().or(arguments.input.as_deref()).unwrap_or(Path::new("perf.data"));
+    let path = arguments.input.path();
     if arguments.output.is_some() && arguments.source_dirs.is_empty() {
         let message = "-o copies the source, so name its folders with --source-dirs\n";
         clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit()

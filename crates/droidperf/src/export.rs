@@ -17,9 +17,8 @@ use crate::{input, output};
 /// Write a profile in another tool's format
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The profile or trace, or - for standard input
-    #[arg(value_name = "FILE")]
-    profile: PathBuf,
+    #[command(flatten)]
+    input: input::ProfileFile,
     /// The format to write
     #[arg(long, value_name = "FORMAT", ignore_case = true, value_parser = target())]
     to: Target,
@@ -40,21 +39,22 @@ fn target() -> impl TypedValueParser<Value = Target> {
 }
 
 pub fn run(arguments: Arguments) -> anyhow::Result<ExitCode> {
-    let Arguments { profile: path, to, output, event, options } = arguments;
+    let Arguments { input, to, output, event, options } = arguments;
+    let path = input.path();
     if to.is_binary && output.is_none() && io::stdout().is_terminal() {
         bail!("{} is a binary format, so name a file with -o or redirect the output", to.name);
     }
-    output::check_apart(output.as_deref(), &path)?;
+    output::check_apart(output.as_deref(), path)?;
     let reading = Options { functions_only: !to.has_lines, ..options.options(&Project::find()?)? };
-    let profile = options.load(&path, &reading)?;
+    let profile = options.load(path, &reading)?;
     let title = path
         .file_name()
-        .filter(|_| !input::is_stdin(&path))
+        .filter(|_| !input::is_stdin(path))
         .map_or("profile".into(), |name| name.to_string_lossy());
-    let export = Export::new(profile, to, event.as_deref(), &title).with_context(|| input::name(&path))?;
+    let export = Export::new(profile, to, event.as_deref(), &title).with_context(|| input::name(path))?;
     // The system frees the profile faster than its destructors would.
     let export = mem::ManuallyDrop::new(export);
-    export.notes.iter().for_each(|note| output::warn(&path, note));
+    export.notes.iter().for_each(|note| output::warn(path, note));
     output::write(output.as_deref(), |out| Ok(export.write(out)?))?;
     Ok(ExitCode::SUCCESS)
 }

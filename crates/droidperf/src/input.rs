@@ -1,7 +1,7 @@
 //! Loads the trace that a command names.
 
 use std::io;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,28 @@ use crate::output;
 /// A load that ends sooner shows no progress bar.
 const PATIENCE: Duration = Duration::from_millis(400);
 const BAR_STEPS: f64 = 1000.0;
+
+/// The profile that a command reads.
+#[derive(clap::Args)]
+pub struct ProfileFile {
+    /// The profile or trace, or - for standard input [default: perf.data]
+    #[arg(value_name = "FILE")]
+    pub file: Option<PathBuf>,
+    /// The same as FILE
+    #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
+    input: Option<PathBuf>,
+}
+
+impl ProfileFile {
+    /// Whether the user named one.
+    pub fn is_named(&self) -> bool {
+        self.file.is_some() || self.input.is_some()
+    }
+
+    pub fn path(&self) -> &Path {
+        self.file.as_deref().or(self.input.as_deref()).unwrap_or(Path::new("perf.data"))
+    }
+}
 
 /// Whether `path` stands for standard input.
 pub fn is_stdin(path: &Path) -> bool {

@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use droidperf_profile::report::{self, Direction, Grouping, Key, Table};
-use droidperf_profile::{Builder, Profile, Shape};
+use droidperf_profile::{Builder, Event, Profile, Shape};
 
 use self::columns::SortKey;
 use crate::profile_options::ProfileOptions;
@@ -21,12 +21,8 @@ use crate::{input, output, pager};
 /// Show where a profile's time went, by function, and who called whom
 #[derive(clap::Args)]
 pub struct Arguments {
-    /// The profile or trace, or - for standard input [default: perf.data]
-    #[arg(value_name = "FILE")]
-    file: Option<PathBuf>,
-    /// The same as FILE
-    #[arg(short, long, value_name = "FILE", conflicts_with = "file")]
-    input: Option<PathBuf>,
+    #[command(flatten)]
+    input: input::ProfileFile,
     /// Write the report to a file
     #[arg(short, long, value_name = "FILE")]
     output: Option<PathBuf>,
@@ -118,7 +114,7 @@ impl Report<'_> {
 
 pub fn run(mut arguments: Arguments) -> anyhow::Result<ExitCode> {
     let graph = direction(&mut arguments);
-    let path = arguments.file.as_deref().or(arguments.input.as_deref()).unwrap_or(Path::new("perf.data"));
+    let path = arguments.input.path();
     output::check_apart(arguments.output.as_deref(), path)?;
     let sorts_by = |keys: &[SortKey]| keys.iter().any(|key| arguments.sort.contains(key));
     let mut options = arguments.profile.options(&Project::find()?)?;
@@ -161,7 +157,7 @@ fn direction(arguments: &mut Arguments) -> Option<Direction> {
     match word.to_ascii_lowercase().as_str() {
         "callee" => return Some(Direction::Callers),
         "caller" => {}
-        _ if arguments.file.is_none() && arguments.input.is_none() => arguments.file = Some(word.into()),
+        _ if !arguments.input.is_named() => arguments.input.file = Some(word.into()),
         _ => {
             let message = format!("-g takes caller or callee, not {}\n", output::printable(&word));
             clap::Error::raw(clap::error::ErrorKind::InvalidValue, message).exit()
@@ -187,10 +183,7 @@ fn default_keys(profile: &Profile, json: bool) -> Vec<SortKey> {
 
 pub fn select_events(profile: Profile, names: &[String], path: &Path) -> anyhow::Result<Profile> {
     let all = profile.events.map(|event| profile.strings[event.name].to_owned());
-    // `cpu-cycles` also chooses `cpu-cycles:u`.
-    let is = |event: &str, name: &str| {
-        event.eq_ignore_ascii_case(name) || event.rsplit_once(':').is_some_and(|(bare, _)| bare == name)
-    };
+    let is = Event::answers_to;
     if let Some(name) = names.iter().find(|name| !all.iter().any(|event| is(event, name))) {
         bail!("{}: there is no event {name}; the profile has {}", input::name(path), all.join(", "));
     }

@@ -105,6 +105,7 @@ impl Export {
         let first = *events.first().ok_or(Unfit::Empty)?;
         let shown = match event {
             Some(wanted) => named(wanted)
+                .or_else(|| events.iter().copied().find(|id| crate::Event::answers_to(&name(id), wanted)))
                 .ok_or_else(|| Unfit::NoSuchEvent { wanted: wanted.into(), known: known.clone() })?,
             None => profile.facts.get("default_event").and_then(|name| named(name)).unwrap_or(first),
         };

@@ -104,6 +104,14 @@ pub struct Event {
     pub leader: Option<EventId>,
 }
 
+impl Event {
+    /// Whether a user who types `wanted` may mean the event called `name`. `cpu-cycles` also means `cpu-cycles:u`.
+    pub fn answers_to(name: &str, wanted: &str) -> bool {
+        let bare = name.rsplit_once(':').map_or(name, |(bare, _)| bare);
+        [name, bare].iter().any(|name| name.eq_ignore_ascii_case(wanted))
+    }
+}
+
 /// What one unit of a sample's weight is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum Unit {

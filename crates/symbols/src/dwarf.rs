@@ -30,7 +30,8 @@ impl Dwarf {
         let Ok(mut frames) = context.find_frames(address).skip_all_loads() else { return Vec::new() };
         let frames = std::iter::from_fn(|| frames.next().ok()?).map(|frame| SourceFrame {
             function: frame.function.and_then(|name| Some(demangle(&name.raw_name().ok()?).into_owned())),
-            file: frame.location.as_ref().and_then(|at| at.file).map(str::to_owned),
+            // At line 0 the table keeps whichever file it had before, which may be another function's.
+            file: frame.location.as_ref().and_then(|at| at.line.and(at.file)).map(str::to_owned),
             line: frame.location.and_then(|at| at.line),
         });
         frames.collect()

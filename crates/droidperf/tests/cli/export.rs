@@ -1,5 +1,7 @@
 use std::fs;
 
+use droidperf_fixture::PerfBuilder;
+
 use crate::run;
 
 const STACKS: &[u8] = b"main;work 3\nmain 1\n";
@@ -39,4 +41,16 @@ fn a_failure_leaves_files_as_they_were() {
         assert!(failed.code == Some(code) && failed.stderr.contains(message), "{}", failed.stderr);
     }
     assert_eq!(["in", "out"].map(|name| fs::read(folder.path().join(name)).unwrap()), [STACKS, b"old"]);
+}
+
+#[test]
+fn the_default_file_is_exported_with_its_program_first_and_events_go_by_their_bare_names() {
+    let (folder, mut recording) = (tempfile::tempdir().unwrap(), PerfBuilder::simpleperf());
+    recording.meta("event_type_info", "cpu-clock:u,1,0");
+    recording.map("/no/libc.so", 0x1000, 0x1000, 0).map("/no/app", 0x2000, 0x1000, 0);
+    fs::write(folder.path().join("perf.data"), recording.sample(1, &[0x1010, 0x2010]).to_bytes()).unwrap();
+    let written = run(folder.path(), &["export", "--to", "pprof", "-e", "cpu-clock", "-o", "out"], b"");
+    assert_eq!(written.code, Some(0), "{}", written.stderr);
+    let profile = droidperf_profile::open(&folder.path().join("out"), &Default::default()).unwrap();
+    assert_eq!(profile.binary_path(profile.mappings.first().map(|first| first.binary)), "/no/app");
 }

@@ -8,7 +8,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::{ESTIMATE, Export, Needs, Numbering, Target};
-use crate::{BinaryId, FrameId, List, MappingId, Profile, Sample, StackId, Thread, Unit};
+use crate::{BinaryId, BinaryKind, FrameId, List, MappingId, Profile, Sample, StackId, Thread, Unit};
 
 pub const TARGET: Target = Target {
     name: "pprof",
@@ -68,6 +68,16 @@ impl<'a> Tables<'a> {
         let profile = self.profile;
         let (mut code, mut functions) = (Message::new(), Numbering::default());
         let mut mappings = Numbering::<(BinaryId, Option<MappingId>)>::default();
+        // pprof takes the first mapping for the program's.
+        let program = |frames: &Vec<FrameId>| {
+            let outer = frames[frames.len() - 1];
+            let binary = profile.binary_of(outer)?;
+            let path = profile.binary_path(Some(binary));
+            let is_program = path.starts_with('/') && !path.rsplit('/').next()?.contains(".so");
+            (is_program && profile.binaries[binary].kind == BinaryKind::Elf)
+                .then_some((binary, profile.frames[outer].mapping))
+        };
+        mappings.0.extend(self.locations.iter().find_map(program));
         for (frames, id) in self.locations.iter().zip(1..) {
             let outer = &profile.frames[frames[frames.len() - 1]];
             let binary = profile.binary_of(frames[frames.len() - 1]);

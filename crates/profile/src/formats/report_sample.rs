@@ -94,6 +94,7 @@ impl Reader {
                 b"[kernel.kallsyms]" => BinaryKind::Kernel,
                 _ if path.ends_with(b".ko") => BinaryKind::KernelModule,
                 _ if path.starts_with(b"[JIT") => BinaryKind::Jit,
+                _ if BinaryKind::names_dex(&String::from_utf8_lossy(path)) => BinaryKind::Dex,
                 _ => BinaryKind::Elf,
             };
             let path = out.text(path);
@@ -146,7 +147,7 @@ impl Reader {
             let file = self.files.get(&entry.file);
             out.lose(super::UNDEFINED, file.is_none().into());
             let binary = file.map(|&(binary, _)| binary);
-            // Only the entries tell a dex file from a library. A JIT method is listed under its dex file.
+            // The entries tell of dex code under any other name. A JIT method is listed under its dex file.
             if let Some(binary) = binary.filter(|&id| {
                 out.binaries[id].kind == BinaryKind::Elf && matches!(entry.kind, INTERPRETED | JIT)
             }) {

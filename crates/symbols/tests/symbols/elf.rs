@@ -148,3 +148,21 @@ proptest! {
         }
     }
 }
+
+#[test]
+#[ignore = "needs clang, lld and llvm"]
+fn code_at_line_zero_has_no_file() {
+    let source =
+        r#".file 1 "a.c"; .text; .globl f; .type f,%function; f: .loc 1 5; nop; .loc 1 0; nop; .size f,.-f"#;
+    let unit = r#".section .debug_abbrev; .byte 1,17,0,16,6,17,1,18,1,0,0,0
+        .section .debug_info; .long 28; .short 3; .long 0; .byte 8,1; .long 0; .quad f,f+2"#;
+    let folder = build(&format!(
+        "echo '{source}\n{unit}' > f.s; clang --target=x86_64-linux -fuse-ld=lld -shared -nostdlib f.s -o f.so"
+    ));
+    let binary = open(&folder, "f.so");
+    let place = |address| binary.frames_at(address).pop().map(|frame| (frame.file.is_some(), frame.line));
+    assert_eq!(
+        Vec::from_iter(range_of(&binary, "f").map(place)),
+        [Some((true, Some(5))), Some((false, None))]
+    );
+}

@@ -41,11 +41,10 @@ pub fn profile(trace: &Trace) -> Builder {
 }
 
 fn kind_of(path: &str) -> BinaryKind {
-    match path.rsplit_once('.').map_or("", |(_, extension)| extension) {
-        _ if path == "/kernel" => BinaryKind::Kernel,
+    match path {
+        "/kernel" => BinaryKind::Kernel,
         _ if is_jit_cache(path) || path.starts_with("/memfd:jit-") => BinaryKind::Jit,
-        "dex" | "vdex" | "jar" | "apk" => BinaryKind::Dex,
-        _ if path.starts_with("/[anon:dalvik-") => BinaryKind::Dex,
+        _ if BinaryKind::names_dex(path) || path.starts_with("/[anon:dalvik-") => BinaryKind::Dex,
         _ => BinaryKind::Elf,
     }
 }

@@ -55,6 +55,21 @@ fn time_off_the_cpu_lasts_until_the_thread_runs_again_and_survives_export() {
 }
 
 #[test]
+fn r8_names_are_restored_in_a_file_that_does_not_say_which_code_is_java() {
+    let mut bytes = file(false);
+    for (old, new) in [(&b"libui.so"[..], &b"app.vdex"[..]), (b"draw", b"a.bc")] {
+        let at = bytes.windows(old.len()).position(|window| window == old).unwrap();
+        bytes[at..at + old.len()].copy_from_slice(new);
+    }
+    let mut options = droidperf_profile::Options::default();
+    options.r8.add_text("mapping.txt", "app.View -> a:\n    void draw() -> bc\n".into()).unwrap();
+    assert_eq!(
+        stacks(&super::try_read_with(&bytes, &options).unwrap(), "cpu-clock"),
+        "run>app.View.draw 250"
+    );
+}
+
+#[test]
 fn a_cut_file_keeps_its_samples_and_damage_is_placed() {
     let mut bytes = file(false);
     let profile = read(&bytes[..bytes.len() - 30]);
