@@ -20,7 +20,7 @@ pub struct Schema {
     pub name: &'static str,
     /// What it holds.
     pub doc: &'static str,
-    /// Its columns, in the order of `SELECT *`. The first is `id`, the row number.
+    /// Its columns, in the order of `SELECT *`. One of them is `id`, the row number.
     pub columns: Vec<ColumnSchema>,
 }
 

@@ -191,13 +191,7 @@ impl Context {
 
     fn make(&self, pending: &Pending) -> Result<()> {
         let stored = |schema: droidperf_table::Schema, frame| {
-            let mut names: Vec<_> = schema.columns.iter().map(|column| column.name).collect();
-            // The two columns are equal, and Perfetto's `SELECT *` gives them in the other order.
-            if let ("thread", ["id", "utid", ..]) | ("process", ["id", "upid", ..]) =
-                (schema.name, &names[..])
-            {
-                names.swap(0, 1);
-            }
+            let names: Vec<_> = schema.columns.iter().map(|column| column.name).collect();
             Relation::stored(schema.name, names, frame)
         };
         let computed = |name: &'static str,

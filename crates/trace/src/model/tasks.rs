@@ -26,7 +26,7 @@ table! {
     }
     computed {
         /// Another name for `id`.
-        utid: Utid, at 1 = |_| Cells::RowNumber,
+        utid: Utid, at 0 = |_| Cells::RowNumber,
         /// The machine that it ran on.
         machine_id: u32, at 9 = |_| HOST,
     }
@@ -58,7 +58,7 @@ table! {
     }
     computed {
         /// Another name for `id`.
-        upid: Upid, at 1 = |_| Cells::RowNumber,
+        upid: Upid, at 0 = |_| Cells::RowNumber,
         /// The machine that it ran on.
         machine_id: u32, at 12 = |_| HOST,
     }
