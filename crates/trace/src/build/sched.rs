@@ -15,6 +15,9 @@ use crate::{Trace, Utid};
 /// How many steps are handed over at a time.
 const BATCH: usize = 4096;
 
+/// Enough that importing goes on while the writer first touches the memory of its columns.
+const QUEUED_BATCHES: usize = 96;
+
 /// Takes the scheduler's events, with their threads resolved.
 #[derive(Default)]
 pub struct Scheduler {
@@ -35,7 +38,7 @@ impl Builder {
     /// Starts the tables, with room for the rows of this many events. It comes before any event.
     pub fn start_sched(&mut self, switches: usize, wakings: usize) {
         let mut rows = Rows::new(self.strings.name("Running"), self.strings.name("R"));
-        let (batches, received) = mpsc::sync_channel::<Vec<_>>(16);
+        let (batches, received) = mpsc::sync_channel::<Vec<_>>(QUEUED_BATCHES);
         let thread = thread::spawn(move || {
             rows.reserve(switches, wakings);
             received.iter().flatten().for_each(|(ts, step)| rows.take(ts, step));
