@@ -46,8 +46,10 @@ pub fn warn(path: &Path, warning: &str) {
 /// Refuses an output file that is also an input.
 pub fn check_apart(output: Option<&Path>, input: &Path) -> anyhow::Result<()> {
     let output = output.and_then(|output| fs::canonicalize(output).ok());
+    // On Linux this leads to the file that the shell redirected.
+    let source = if crate::input::is_stdin(input) { Path::new("/dev/stdin") } else { input };
     anyhow::ensure!(
-        output.is_none() || output != fs::canonicalize(input).ok(),
+        output.is_none() || output != fs::canonicalize(source).ok(),
         "{}: the results would replace this input",
         input.display()
     );

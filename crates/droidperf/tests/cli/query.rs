@@ -102,6 +102,17 @@ fn failures_name_their_cause_and_set_the_exit_code() {
 }
 
 #[test]
+#[cfg(target_os = "linux")]
+fn a_trace_on_standard_input_is_not_replaced_by_the_results() {
+    let folder = folder();
+    let path = folder.path().join("trace");
+    let (before, redirected) = (fs::read(&path).unwrap(), fs::File::open(&path).unwrap());
+    let mut query = crate::command(folder.path(), &["query", "-", NAMES, "-o", "trace"]);
+    assert_eq!(query.stdin(redirected).output().unwrap().status.code(), Some(1));
+    assert_eq!(fs::read(&path).unwrap(), before);
+}
+
+#[test]
 fn an_output_file_is_replaced_only_on_success() {
     let folder = folder();
     for (sql, code) in [(NAMES, 0), ("SELECT 1; SELECT nothing_here", 1)] {
