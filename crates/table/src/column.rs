@@ -14,6 +14,19 @@ pub trait RowId: Copy {
     fn index(self) -> usize;
 }
 
+/// An entry of a vector that grows on demand.
+#[inline(always)]
+pub fn slot<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
+    #[cold]
+    fn grow<T: Default>(items: &mut Vec<T>, index: usize) {
+        items.resize_with(index + 1, T::default);
+    }
+    if index >= items.len() {
+        grow(items, index);
+    }
+    &mut items[index]
+}
+
 /// A value for every row.
 #[derive(Clone, Debug, Default)]
 pub struct Column<I, T>(Vec<T>, PhantomData<I>);
@@ -82,10 +95,7 @@ impl<I: RowId, T: Cell + PartialEq> Rare<I, T> {
 
     /// Changes the cell of one row.
     pub fn set(&mut self, id: I, cell: T) {
-        if self.0.len() <= id.index() {
-            self.0.resize(id.index() + 1, T::default());
-        }
-        self.0[id.index()] = cell;
+        *slot(&mut self.0, id.index()) = cell;
     }
 
     /// The column with its type erased.

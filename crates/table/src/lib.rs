@@ -12,7 +12,7 @@ mod strings;
 mod time;
 
 pub use cell::{Cell, Cells, Opt, Raw, Scalar, Value};
-pub use column::{Column, Rare, RowId};
+pub use column::{Column, Rare, RowId, slot};
 pub use huge_pages::HugePages;
 pub use schema::{ColumnSchema, Schema, Table};
 pub use strings::{Str, StringPool};

@@ -90,7 +90,6 @@ impl Builder {
     pub fn finish(mut self) -> Trace {
         self.assign_waiting_counters();
         self.count_missing_ends();
-        self.add_cpus_of_sched();
         std::mem::take(&mut self.sched).finish(&mut self.trace);
         self.trace.bounds = self.bounds();
         let Self { mut trace, mut strings, .. } = self;
@@ -101,12 +100,6 @@ impl Builder {
         ArgValue::TYPE_NAMES.iter().for_each(|name| _ = strings.intern(name));
         trace.strings = Arc::new(strings.finish());
         trace
-    }
-
-    fn add_cpus_of_sched(&mut self) {
-        if let Some(last) = self.sched.cpus().checked_sub(1) {
-            self.add_cpu(last as u32);
-        }
     }
 
     fn bounds(&mut self) -> Bounds {
@@ -132,17 +125,4 @@ impl Builder {
             bounds => bounds.unwrap_or_default(),
         }
     }
-}
-
-/// An entry of a vector that grows on demand.
-#[inline(always)]
-fn slot<T: Default>(items: &mut Vec<T>, index: usize) -> &mut T {
-    #[cold]
-    fn grow<T: Default>(items: &mut Vec<T>, index: usize) {
-        items.resize_with(index + 1, T::default);
-    }
-    if index >= items.len() {
-        grow(items, index);
-    }
-    &mut items[index]
 }

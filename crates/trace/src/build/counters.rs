@@ -1,8 +1,7 @@
 //! The `counter` table.
 
-use droidperf_table::{Opt, RowId, Str, Timestamp};
+use droidperf_table::{Opt, RowId, Str, Timestamp, slot};
 
-use super::slot;
 use super::{Builder, Dimension, TrackKind};
 use crate::{ArgSetId, ArgValue, Counter, CounterId, TrackId, Utid};
 

@@ -6,10 +6,10 @@
 use std::sync::mpsc::{self, SyncSender};
 use std::thread::{self, JoinHandle};
 
-use droidperf_table::{Opt, Str, Timestamp};
+use droidperf_table::{Opt, Str, Timestamp, slot};
 
 use super::sched_rows::{EndState, Rows, Step};
-use super::{Builder, KernelVersion, Stat, slot};
+use super::{Builder, KernelVersion, Stat};
 use crate::{Trace, Utid};
 
 /// How many steps are handed over at a time.
@@ -88,11 +88,6 @@ impl Scheduler {
             self.hand_over(Vec::with_capacity(BATCH));
         }
         self.steps.push((ts, step));
-    }
-
-    /// One more than the highest CPU that switched.
-    pub(super) fn cpus(&self) -> usize {
-        self.cpus.len()
     }
 
     pub(super) fn finish(mut self, trace: &mut Trace) {

@@ -1,8 +1,7 @@
 //! The `sched` and `thread_state` tables, from context switches and wake-ups.
 
-use droidperf_table::{Duration, Opt, RowId, Str, Timestamp};
+use droidperf_table::{Duration, Opt, RowId, Str, Timestamp, slot};
 
-use super::slot;
 use super::tasks::IDLE;
 use crate::{
     Sched, SchedId, SchedTable, SpuriousWakeup, SpuriousWakeupTable, ThreadState, ThreadStateId,

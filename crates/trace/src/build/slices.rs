@@ -1,8 +1,7 @@
 //! Nests the slices of each track.
 
-use droidperf_table::{Duration, Opt, RowId, Str, Timestamp};
+use droidperf_table::{Duration, Opt, RowId, Str, Timestamp, slot};
 
-use super::slot;
 use super::{Builder, NamedArg, Stat};
 use crate::{Flow, Slice, SliceId, SliceTable, TrackId};
 

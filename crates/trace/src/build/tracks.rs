@@ -1,10 +1,9 @@
 //! Finds or adds the track for a kind of data.
 
-use droidperf_table::{Opt, RowId, Str};
+use droidperf_table::{Opt, RowId, Str, slot};
 
 use super::Builder;
 use super::cached::{Cached, Spread};
-use super::slot;
 use crate::{ArgValue, Track, TrackId, Upid, Utid};
 
 /// A family of tracks, whose members differ in their dimensions. Declare each as a `static`: its address

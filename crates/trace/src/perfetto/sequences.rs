@@ -117,11 +117,6 @@ impl Sequences {
         State { sequences: self, kept, generation: before.map(|change| change.1).unwrap_or_default() }
     }
 
-    /// An interned message, as the packet or event with the bytes `user` means it.
-    pub fn message<'k>(&self, kept: &'k Kept, user: Span, field: u32, id: u64) -> Option<&'k [u8]> {
-        self.message_in(kept, self.state(kept, user).generation, field, id)
-    }
-
     /// An interned message of a generation.
     pub fn message_in<'k>(
         &self,
@@ -144,8 +139,8 @@ impl Sequences {
         Some(InternedString::decode(self.message_in(kept, generation, field, id)?).ok()?.text)
     }
 
-    /// As [`Sequences::message`], for one that is only a string.
+    /// An interned string, as the packet or event with the bytes `user` means it.
     pub fn text<'k>(&self, kept: &'k Kept, user: Span, field: u32, id: u64) -> Option<&'k [u8]> {
-        Some(InternedString::decode(self.message(kept, user, field, id)?).ok()?.text)
+        self.text_in(kept, self.state(kept, user).generation, field, id)
     }
 }

@@ -1,7 +1,9 @@
 //! Cost lines, and the `key=value` lines that say whose costs they are.
 
+use droidperf_table::slot;
+
 use super::header::{Part, Position};
-use super::names::{Code, Names, slot};
+use super::names::{Code, Names};
 use super::{Problem, numbers};
 use crate::formats::text;
 use crate::{BinaryId, Builder, Call, Frame, FunctionId, Id, Sample, Str};

@@ -1,19 +1,12 @@
 //! Turns names into the profile's files, binaries, functions and frames.
 
+use droidperf_table::slot;
 use foldhash::HashMap;
 
 use super::{Problem, numbers};
 use crate::{
     Binary, BinaryId, BinaryKind, Builder, Frame, FrameId, Function, FunctionId, Id, Stack, StackId, Str,
 };
-
-/// An entry of a vector that grows on demand.
-pub fn slot<T: Clone + Default>(items: &mut Vec<T>, index: usize) -> &mut T {
-    if index >= items.len() {
-        items.resize(index + 1, T::default());
-    }
-    &mut items[index]
-}
 
 /// The names that `(7) name` has defined, for `(7)` to stand for. Files, binaries and functions each
 /// have their own numbers.
